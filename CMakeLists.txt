@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(rowtide VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_link_options(-Wl,--as-needed)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+include(cmake/Layers.cmake)
+add_subdirectory(src/core)
+add_subdirectory(src/engine)
+add_subdirectory(src/sql)
+add_subdirectory(src/connectors)
+add_subdirectory(src/app)
+
+option(ROWTIDE_TESTS "Build the C++ tests" ON)
+if(ROWTIDE_TESTS)
+  add_subdirectory(tests)
+endif()

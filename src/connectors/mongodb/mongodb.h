@@ -1,0 +1,15 @@
+// MongoDB as a source and as a target.
+#pragma once
+
+#include <memory>
+
+#include "core/source.h"
+#include "core/target.h"
+#include "core/url.h"
+
+namespace rowtide::mongodb {
+
+std::unique_ptr<Source> open_source(const Url& url);
+std::unique_ptr<Target> open_target(const Url& url);
+
+}  // namespace rowtide::mongodb

@@ -1,0 +1,51 @@
+#include "connectors/registry.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "connectors/mongodb/mongodb.h"
+#include "connectors/postgres/postgres.h"
+#include "connectors/sqlite/sqlite.h"
+#include "core/text.h"
+
+namespace rowtide {
+namespace {
+
+struct Connector {
+  std::string_view scheme;
+  std::unique_ptr<Source> (*source)(const Url&);
+  std::unique_ptr<Target> (*target)(const Url&);
+};
+
+constexpr std::array kConnectors{
+    Connector{"postgres", postgres::open_source, postgres::open_target},
+    Connector{"postgresql", postgres::open_source, postgres::open_target},
+    Connector{"sqlite", sqlite::open_source, sqlite::open_target},
+    Connector{"mongodb", mongodb::open_source, mongodb::open_target},
+    Connector{"mongodb+srv", mongodb::open_source, mongodb::open_target},
+};
+
+const Connector& connector_for(const Url& url) {
+  std::vector<std::string> schemes;
+  for (const Connector& connector : kConnectors) {
+    if (connector.scheme == url.scheme()) {
+      return connector;
+    }
+    schemes.emplace_back(connector.scheme);
+  }
+  throw Error(ErrorKind::Configuration, fmt::format("there is no connector for {}:", url.scheme()),
+              fmt::format("Start the URL with one of: {}.", join(schemes, ", ")));
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const Url& url) {
+  return connector_for(url).source(url);
+}
+
+std::unique_ptr<Target> open_target(const Url& url) {
+  return connector_for(url).target(url);
+}
+
+}  // namespace rowtide

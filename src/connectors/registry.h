@@ -1,0 +1,16 @@
+// From a URL to its connector. Opening connects to nothing yet.
+#pragma once
+
+#include <memory>
+
+#include "core/source.h"
+#include "core/target.h"
+#include "core/url.h"
+
+namespace rowtide {
+
+// Both throw Configuration for a scheme that Rowtide does not have, naming those it has.
+std::unique_ptr<Source> open_source(const Url& url);
+std::unique_ptr<Target> open_target(const Url& url);
+
+}  // namespace rowtide

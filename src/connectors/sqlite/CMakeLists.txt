@@ -1,0 +1,3 @@
+find_package(SQLite3 REQUIRED)
+
+rowtide_layer(sqlite USES sql LIBRARIES SQLite::SQLite3)

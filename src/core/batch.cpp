@@ -1,0 +1,31 @@
+#include "core/batch.h"
+
+namespace rowtide {
+namespace {
+
+constexpr std::size_t kBlockBytes = std::size_t{64} * 1024;
+
+}  // namespace
+
+char* Arena::allocate_in_new_block(std::size_t size) {
+  if (size > kBlockBytes / 4) {
+    return oversized_.emplace_back(new char[size]).get();
+  }
+  if (blocks_in_use_ == blocks_.size()) {
+    blocks_.emplace_back(new char[kBlockBytes]);
+  }
+  char* start = blocks_[blocks_in_use_++].get();
+  next_ = start + size;
+  room_ = kBlockBytes - size;
+  return start;
+}
+
+void Arena::clear() {
+  oversized_.clear();
+  blocks_in_use_ = 0;
+  next_ = nullptr;
+  room_ = 0;
+  used_ = 0;
+}
+
+}  // namespace rowtide

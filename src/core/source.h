@@ -1,0 +1,97 @@
+// A system that rows are read from. It reports facts; what to do about them is the engine's job.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "core/reader.h"
+#include "core/table.h"
+
+namespace rowtide {
+
+class LogSource;
+
+// How close to the source's own encoding the cells may stay.
+enum class Fidelity : std::uint8_t {
+  Portable,  // For any target: no Native cells; arrays and nested values are Json.
+  Native,    // The target is the same engine: Native cells and Cell::variant may be used.
+  // As Native, and the pipeline neither reshapes rows nor adds to them: a document store may give
+  // its key, the columns in DescribeRequest::needed, and one column with Role::Whole.
+  Whole,
+};
+
+struct DescribeRequest {
+  TableName name;
+  std::string query;  // If set, describe this; `name` is then only a label.
+  Fidelity fidelity = Fidelity::Portable;
+  // Names as the user typed them (so in any case), which the engine will look for and whose cells
+  // it must understand. A loose table searches all its rows before it leaves one out.
+  std::vector<std::string> needed;
+  // A loose table's columns as last stored, to start from in place of a sample.
+  std::vector<Column> known;
+};
+
+struct SourceInfo {
+  std::string engine;  // "postgres", "sqlite", "mongodb": equal for a target of the same system.
+  // Of the database, not of the URL: the same through another address, role, or standby.
+  std::string identity;
+  std::string default_schema;
+  bool text_cursors = false;    // Times are stored as ISO 8601 text, so text can be a cursor.
+  bool sees_open_work = false;  // open_transactions() lists all that could yet commit a row.
+};
+
+struct SourceClock {
+  Cell instant;  // TimestampTz.
+  Cell wall;     // Timestamp: what the server would stamp into a column without a zone.
+};
+
+struct OpenTransaction {
+  std::string id;      // Never reused while a transaction that had it may still be open.
+  std::string holder;  // For people, such as "pid 4711 (billing)".
+};
+
+struct OpenTransactions {
+  std::vector<OpenTransaction> open;
+  bool ids_changed = false;  // One of them may have been listed before under another id.
+};
+
+// Safe for several threads. Connects on first use and keeps idle connections for reuse, opening
+// another only when all are busy; a broken one is discarded. Failures are thrown as Error.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual SourceInfo info() = 0;
+
+  // The tables and views of the URL's database in every schema, without the system's own and
+  // without partitions, which are read through their parent.
+  virtual std::vector<TableName> list_tables() = 0;
+
+  // One answer per request, in few round trips; nothing for a table that does not exist.
+  virtual std::vector<std::optional<Table>> describe(
+      const std::vector<DescribeRequest>& requests) = 0;
+
+  // What would keep these tables from being read, such as a missing grant.
+  virtual std::vector<Problem> check(const std::vector<const Table*>& tables) = 0;
+
+  // Rising values of `table.key[0]` that cut the table into ranges of about `rows_per_range` rows,
+  // or into fewer where ranges are costly to scan. Any such list is correct, an empty one too.
+  virtual std::vector<Value> split(const Table& table, std::int64_t rows_per_range) = 0;
+
+  // The reader must not outlive this Source.
+  virtual std::unique_ptr<Reader> open_reader() = 0;
+
+  virtual SourceClock clock() = 0;
+
+  // Other clients' transactions that are open now, in a statement of its own.
+  virtual OpenTransactions open_transactions() = 0;
+
+  // Null if the system has no change log. Owned by this Source.
+  virtual LogSource* log() { return nullptr; }
+};
+
+}  // namespace rowtide

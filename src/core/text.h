@@ -1,0 +1,29 @@
+// Small operations on names and byte strings.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rowtide {
+
+// ASCII only, as databases fold names.
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+void append_hex(std::string& out, std::string_view bytes);  // Lower case.
+std::optional<std::string> from_hex(std::string_view hex);
+std::string random_hex(std::size_t digits);
+
+// 1204 as "1,204".
+std::string with_commas(std::int64_t number);
+
+// The candidate that `typed` most likely meant; empty if none is near.
+std::string nearest(std::string_view typed, const std::vector<std::string>& candidates);
+
+}  // namespace rowtide

@@ -1,0 +1,6 @@
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+rowtide_layer(engine USES core
+  LIBRARIES nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::RE2)

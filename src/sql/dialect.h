@@ -1,0 +1,2 @@
+// Placeholder until the first shared statement arrives.
+#pragma once
