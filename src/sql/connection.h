@@ -1,0 +1,78 @@
+// One connection to a SQL target, as the shared writer and state need it.
+//
+// Calls take effect in order. Those named send... and fence() may be queued until the next call
+// that has to wait, so that many statements share one round trip; their Error may come from any
+// later call, and nothing queued after a failure is run. No argument but `count` is used after a
+// call. A driver with nothing to gain runs each statement at once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/batch.h"
+#include "sql/dialect.h"
+
+namespace rowtide::sql {
+
+using TextRow = std::vector<std::optional<std::string>>;
+
+// What decides how rows can be merged into a table that users may have made or added to.
+struct TableFacts {
+  struct Field {
+    std::string name;
+    bool required = false;  // NOT NULL, with no default.
+    bool generated = false;
+  };
+
+  struct Index {
+    Strings columns;      // Empty if it has an expression or covers only some rows.
+    bool unique = false;  // Also for an exclusion constraint, whose `columns` are empty.
+    bool primary = false;
+    bool deferrable = false;  // So ON CONFLICT cannot name it.
+  };
+
+  std::vector<Field> fields;
+  std::vector<Index> indexes;
+  bool refers_to_itself = false;  // By a foreign key that is enforced.
+  // Deleting a row may change others: by a foreign key's CASCADE or SET, or by a trigger.
+  bool deletes_spread = false;
+};
+
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  virtual const Dialect& dialect() const = 0;
+
+  // One statement. If `count` is set, the rows that it changed (or, for a SELECT, returned) are
+  // added to it by the next wait().
+  virtual void send(const std::string& statement, std::int64_t* count) = 0;
+  void send(const std::string& statement) { send(statement, nullptr); }
+
+  // The statement once for each row, whose cells are of the types of `columns` and stand in for
+  // Dialect::parameter(); it may use one twice or not at all. Worth preparing: the same text comes
+  // again and again.
+  virtual void send_each(const std::string& statement, const std::vector<Column>& columns,
+                         const Batch& rows, std::int64_t* count) = 0;
+
+  // A SELECT that fails, as Fenced, unless it finds a row.
+  virtual void fence(const std::string& select) = 0;
+
+  // Completes everything sent.
+  virtual void wait() = 0;
+
+  // As send() then wait(), giving the rows as text.
+  virtual std::vector<TextRow> query(const std::string& select) = 0;
+
+  // The bulk path into `table` (already quoted). Only load() is called between the other two.
+  virtual void begin_load(const std::string& table, const std::vector<Column>& columns) = 0;
+  virtual void load(const Batch& rows) = 0;
+  virtual void end_load() = 0;
+
+  // Of a table that exists, as this connection's transaction sees it.
+  virtual TableFacts facts(const TableName& table) = 0;
+};
+
+}  // namespace rowtide::sql
