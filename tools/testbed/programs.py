@@ -1,0 +1,93 @@
+"""Finds the servers' programs, and installs those that are missing."""
+
+import fcntl
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+MICROMAMBA_RELEASE = "https://github.com/mamba-org/micromamba-releases/releases/latest/download"
+IS_ROOT = os.geteuid() == 0
+
+
+class TestbedError(Exception):
+    """A server could not be installed, started or stopped."""
+
+
+def run(*command: str | Path, **options: Any) -> None:
+    """Runs a command quietly; its output is shown only when it fails."""
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, **options
+    )
+    if done.returncode != 0:
+        raise TestbedError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+
+
+def cache_folder() -> Path:
+    """Where downloaded programs are kept. Root's is outside its home, which servers cannot read."""
+    if chosen := os.environ.get("ROWTIDE_TOOLS"):
+        return Path(chosen)
+    if IS_ROOT:
+        return Path("/var/tmp/rowtide-tools")
+    return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rowtide-tools"
+
+
+def debian_postgres() -> Path:
+    """The folder with the programs of the distribution's PostgreSQL."""
+    root = Path("/usr/lib/postgresql")
+    if not any(root.glob("*/bin/postgres")):
+        install = Path(__file__).parent.parent / "install-packages"
+        if subprocess.run([install, "postgresql"], stdout=sys.stderr, check=False).returncode != 0:
+            raise TestbedError("could not install the package postgresql")
+    return max(root.glob("*/bin/postgres"), key=lambda path: float(path.parts[-3])).parent
+
+
+def conda_forge(name: str, program: str, *packages: str) -> Path:
+    """The folder with `program`, from conda-forge's `packages`, which are cached under `name`."""
+    prefix = cache_folder() / name
+    if (prefix / "bin" / program).exists():
+        return prefix / "bin"
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "bin" / program).exists():
+            _create_environment(prefix, packages)
+    return prefix / "bin"
+
+
+def _create_environment(prefix: Path, packages: tuple[str, ...]) -> None:
+    print(f"Installing {' '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    try:
+        run(_conda_client(), "create", "--yes", "--prefix", prefix, *channel, *packages)
+    except BaseException:
+        shutil.rmtree(prefix, ignore_errors=True)
+        raise
+
+
+def _conda_client() -> Path:
+    for name in ("micromamba", "mamba", "conda"):
+        if found := shutil.which(name):
+            return Path(found)
+    client = cache_folder() / "micromamba"
+    if not client.exists():
+        _download_micromamba(client)
+    return client
+
+
+def _download_micromamba(destination: Path) -> None:
+    machine = {"x86_64": "64"}.get(platform.machine(), platform.machine())
+    url = f"{MICROMAMBA_RELEASE}/micromamba-linux-{machine}"
+    print(f"Downloading {url}", file=sys.stderr)
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            destination.write_bytes(response.read())
+    except OSError as error:
+        raise TestbedError(
+            f"could not download micromamba ({error}); put micromamba, mamba or conda on PATH"
+        ) from error
+    destination.chmod(0o755)
