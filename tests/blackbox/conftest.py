@@ -1,0 +1,117 @@
+"""Fixtures for black-box tests. `source`, `target` and `sql_target` run a test once per engine."""
+
+import itertools
+import os
+import secrets
+from contextlib import ExitStack, closing
+from functools import cache
+
+import pytest
+
+from support.mongodb import MongoDatabase
+from support.postgres import PostgresDatabase
+from support.proxy import Proxy
+from support.runner import Rowtide
+from support.sqlite import SqliteDatabase
+from testbed import cli
+
+SQL_ENGINES = ["postgres", "sqlite"]
+ENGINES = [*SQL_ENGINES, "mongodb"]
+
+
+@pytest.fixture(scope="session")
+def server_url():
+    """The URL of a shared server: the one in ROWTIDE_TEST_NAME, else one started on first use."""
+    with ExitStack() as servers:
+
+        @cache
+        def find(name):
+            given = os.environ.get(cli.variable(name))
+            return given or servers.enter_context(cli.running([name], fast=True))[name]
+
+        yield find
+
+
+@pytest.fixture
+def cleanup():
+    """Ends what the test made, newest first."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def database(server_url, tmp_path, cleanup):
+    """Makes an empty database: "sqlite", on a shared server by its name, or on a private server."""
+
+    def make(where):
+        name = f"test_{secrets.token_hex(6)}"
+        shared = isinstance(where, str)
+        if where == "sqlite":
+            made = SqliteDatabase(tmp_path, name)
+        else:
+            url = server_url(where) if shared else where.url
+            made = (MongoDatabase if url.startswith("mongodb") else PostgresDatabase)(url, name)
+        cleanup.callback(made.close)
+        if shared:
+            cleanup.callback(made.remove)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def private_server(cleanup):
+    """Starts a server for this test alone; takes a name and options of testbed's classes."""
+    folder = cleanup.enter_context(cli.scratch_folder())
+    numbers = itertools.count()
+
+    def start(name, **options):
+        server = cli.KINDS[name](folder / f"{next(numbers)}-{name}", **{"fast": True} | options)
+        server.create()
+        cleanup.callback(server.destroy)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def proxy(cleanup):
+    """Puts a Proxy in front of a database."""
+    return lambda url: cleanup.enter_context(closing(Proxy(url)))
+
+
+@pytest.fixture
+def rowtide(tmp_path, cleanup):
+    # Asking for `cleanup` ends leftover processes before their databases go.
+    with closing(Rowtide(tmp_path)) as runner:
+        yield runner
+
+
+@pytest.fixture(params=ENGINES)
+def source(request, database):
+    return database(request.param)
+
+
+@pytest.fixture(params=ENGINES)
+def target(request, database):
+    return database(request.param)
+
+
+@pytest.fixture(params=SQL_ENGINES)
+def sql_target(request, database):
+    return database(request.param)
+
+
+@pytest.fixture
+def postgres(database):
+    return database("postgres")
+
+
+@pytest.fixture
+def sqlite(database):
+    return database("sqlite")
+
+
+@pytest.fixture
+def mongodb(database):
+    return database("mongodb")
