@@ -1,0 +1,47 @@
+# Each target works alone on a fresh Debian or Ubuntu machine: it installs what is missing.
+
+VENV ?= .venv
+SERVERS := postgres postgres-newest mongodb mongodb-standalone
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+.PHONY: build demo test run-tests lint format bench clean configure
+.NOTPARALLEL:
+
+build: configure
+	cmake --build build --target rowtide
+
+demo: build
+	build/rowtide demo
+
+test: configure $(VENV)/test.installed
+	cmake --build build --target rowtide tests
+	tools/servers run --fast $(SERVERS) -- $(MAKE) --no-print-directory run-tests
+
+# Runs every suite, also after one has failed, against the servers in ROWTIDE_TEST_*.
+run-tests:
+	@failed=; \
+	for suite in build/*_tests; do echo "$$suite"; $$suite --gtest_brief=1 || failed="$$failed $$suite"; done; \
+	pytest -q -n 2 --dist worksteal || failed="$$failed pytest"; \
+	[ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }
+
+lint: configure $(VENV)/lint.installed
+	tools/lint
+
+format: $(VENV)/lint.installed
+	tools/lint --fix
+
+bench: build $(VENV)/test.installed
+	PYTHONPATH=tools python -m bench $(ARGS)
+
+clean:
+	rm -rf build $(VENV)
+
+configure:
+	@tools/install-packages $$(cat tools/packages.txt)
+	@[ -f build/build.ninja ] || cmake -S . -B build -G Ninja --log-level=WARNING
+
+$(VENV)/%.installed: $(wildcard tools/requirements-*.txt)
+	@tools/install-packages ca-certificates openssl python3-venv
+	@[ -x $(VENV)/bin/pip ] || python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement tools/requirements-$*.txt
+	@touch $@
