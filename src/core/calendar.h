@@ -29,6 +29,9 @@ void append_moment(std::string& out, const Cell& cell, int fraction = -1);
 // The astronomical year of a finite Date, Timestamp or TimestampTz.
 std::int64_t year_of(const Cell& cell);
 
+// The first moment of that year, in the same kind.
+Cell start_of_year(const Cell& cell);
+
 // Between microseconds since 1970 and a Timestamp or TimestampTz. micros_of() also takes a Date,
 // cuts nanoseconds, and saturates.
 Cell moment_of_micros(Kind kind, std::int64_t micros);

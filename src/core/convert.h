@@ -17,7 +17,8 @@ namespace rowtide {
 // ever rounded, clamped or shortened. Everything converts to Text (as append_text) and to Json;
 // Text converts to whatever it spells; numbers and Bool convert among themselves when exact; a
 // Timestamp and a TimestampTz convert as UTC; a Date is its midnight. Kind::Any takes any cell,
-// applying its limits to the cell's own kind.
+// applying its limits to the cell's own kind. Text becomes Json only if it is valid JSON; to make
+// it a JSON string, use append_json.
 const char* convert(Cell& cell, const Type& type, Arena& arena);
 
 // The one text form of a value: true and false; a float's shortest digits that read back the same;

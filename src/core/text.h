@@ -14,10 +14,14 @@ std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+// Of valid UTF-8.
+std::size_t count_characters(std::string_view text);
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 void append_hex(std::string& out, std::string_view bytes);  // Lower case.
 std::optional<std::string> from_hex(std::string_view hex);
+bool decode_hex(std::string_view hex, char* out);  // Writes half as many bytes as it reads.
 std::string random_hex(std::size_t digits);
 
 // 1204 as "1,204".

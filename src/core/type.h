@@ -58,12 +58,16 @@ struct Type {
 };
 
 // True if `wide` has the kind of `narrow` and holds every value of it unchanged. A `wide` of kind
-// Any covers everything, and everything covers a `narrow` of kind Null. Ignores `native`.
+// Any covers every kind within its limits, and everything covers a `narrow` of kind Null. Ignores
+// `native`.
 bool covers(const Type& wide, const Type& narrow);
 
 // The narrowest type that holds every value of both without loss: `a` itself if it covers `b`, a
 // wider number for mixed numbers, else Any. For sources whose values decide a column's type.
 Type widen(const Type& a, const Type& b);
+
+// True for Int, Float and Decimal.
+bool is_number(Kind kind);
 
 // True for Date, Timestamp and TimestampTz.
 bool is_moment(Kind kind);

@@ -1,0 +1,153 @@
+#include "core/text.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+namespace rowtide {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+char lower_letter(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+char upper_letter(char c) {
+  return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+}
+
+int hex_value(char digit) {
+  const char c = lower_letter(digit);
+  if (c >= '0' && c <= '9') {
+    return c - '0';
+  }
+  return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+// Insertions, deletions, replacements and swaps of neighbours.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> older(b.size() + 1);
+  std::vector<std::size_t> previous(b.size() + 1);
+  std::vector<std::size_t> current(b.size() + 1);
+  std::iota(current.begin(), current.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    older.swap(previous);
+    previous.swap(current);
+    current[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      current[j] = std::min({previous[j] + 1, current[j - 1] + 1, replaced});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        current[j] = std::min(current[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return current.back();
+}
+
+}  // namespace
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), lower_letter);
+  return result;
+}
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), upper_letter);
+  return result;
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
+}
+
+std::size_t count_characters(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string result;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) {
+      result += separator;
+    }
+    result += part;
+  }
+  return result;
+}
+
+void append_hex(std::string& out, std::string_view bytes) {
+  const std::size_t start = out.size();
+  out.resize(start + bytes.size() * 2);
+  char* next = out.data() + start;
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    *next++ = kHexDigits[byte >> 4U];
+    *next++ = kHexDigits[byte & 15U];
+  }
+}
+
+bool decode_hex(std::string_view hex, char* out) {
+  if (hex.size() % 2 != 0) {
+    return false;
+  }
+  for (std::size_t i = 0; i < hex.size(); i += 2) {
+    const int high = hex_value(hex[i]);
+    const int low = hex_value(hex[i + 1]);
+    if (high < 0 || low < 0) {
+      return false;
+    }
+    *out++ = static_cast<char>(high * 16 + low);
+  }
+  return true;
+}
+
+std::optional<std::string> from_hex(std::string_view hex) {
+  std::string bytes(hex.size() / 2, '\0');
+  if (!decode_hex(hex, bytes.data())) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+std::string random_hex(std::size_t digits) {
+  std::random_device device;
+  std::string result(digits, '0');
+  for (char& digit : result) {
+    digit = kHexDigits[device() % kHexDigits.size()];
+  }
+  return result;
+}
+
+std::string with_commas(std::int64_t number) {
+  std::string text = std::to_string(number);
+  const std::size_t first_digit = number < 0 ? 1 : 0;
+  for (std::size_t end = text.size(); end > first_digit + 3; end -= 3) {
+    text.insert(end - 3, 1, ',');
+  }
+  return text;
+}
+
+std::string nearest(std::string_view typed, const std::vector<std::string>& candidates) {
+  const std::string wanted = lower(typed);
+  std::size_t to_beat = std::clamp<std::size_t>((wanted.size() + 1) / 3, 1, 4) + 1;
+  std::string best;
+  for (const std::string& candidate : candidates) {
+    const std::size_t shorter = std::min(candidate.size(), wanted.size());
+    if (std::max(candidate.size(), wanted.size()) - shorter >= to_beat) {
+      continue;
+    }
+    const std::size_t distance = edit_distance(wanted, lower(candidate));
+    if (distance < to_beat) {
+      to_beat = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+}  // namespace rowtide
