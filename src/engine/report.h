@@ -68,6 +68,7 @@ struct TableCheck {
 struct CheckReport {
   std::vector<TableCheck> tables;
   std::vector<Problem> problems;
+  bool unreachable = false;  // One of the problems is a server that did not answer.
 };
 
 struct RowDifference {
