@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -86,5 +87,8 @@ class Dialect {
 // The quoted names of columns, each after `prefix`.
 Strings quote_all(const Dialect& dialect, const Strings& names, std::string_view prefix = {});
 Strings names_of(const std::vector<Column>& columns);
+
+// One or more conditions joined by OR, as a balanced tree, since parsers limit the depth.
+std::string any_of(std::span<const std::string> conditions);
 
 }  // namespace rowtide::sql

@@ -38,7 +38,7 @@ class State {
                                  const std::string& section) const;
   void store(Connection& connection, const std::string& pipeline,
              const std::vector<StateRecord>& records) const;
-  void erase(Connection& connection) const;
+  void erase(Connection& connection);
 
   // `setting`, if any, is sent first in the transaction, to make its commit cheaper.
   void store_run(Connection& connection, const std::string& pipeline, const RunRecord& run,

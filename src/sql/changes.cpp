@@ -1,0 +1,225 @@
+#include "sql/changes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace rowtide::sql {
+namespace {
+
+constexpr const char* kSaved = "_rowtide_saved";
+
+std::string numbered(std::string_view prefix, std::size_t number) {
+  return fmt::format("{}{}", prefix, number);
+}
+
+// "a AS c0, b AS c1" for the prefix c.
+std::string with_aliases(Strings expressions, std::string_view prefix) {
+  for (std::size_t i = 0; i < expressions.size(); ++i) {
+    expressions[i] += " AS " + numbered(prefix, i);
+  }
+  return join(expressions, ", ");
+}
+
+// "c0, c1" for the prefix c.
+std::string aliases(std::size_t count, std::string_view prefix) {
+  Strings names;
+  for (std::size_t i = 0; i < count; ++i) {
+    names.push_back(numbered(prefix, i));
+  }
+  return join(names, ", ");
+}
+
+}  // namespace
+
+std::vector<Column> stage_columns(const Table& table) {
+  std::vector<Column> columns = table.columns;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    columns[i].name = numbered("c", i);
+  }
+  return columns;
+}
+
+std::string create_stage(const Dialect& dialect, const Table& table) {
+  Strings parts;
+  for (const Column& column : stage_columns(table)) {
+    parts.push_back(dialect.quote(column.name) + " " + dialect.column_type(column));
+  }
+  return fmt::format("CREATE TEMPORARY TABLE {} ({})", kStage, join(parts, ", "));
+}
+
+Changes::Changes(const Dialect& dialect, const Table& table, From from)
+    : dialect_(dialect),
+      table_(table),
+      staged_(from == From::Stage),
+      name_(dialect.table_name(table.name)),
+      key_(table.key_indexes()),
+      columns_(quote_all(dialect, names_of(table.columns))),
+      stored_(quote_all(dialect, names_of(table.columns), "t.")) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    values_.push_back(staged_ ? "s." + dialect.quote(numbered("c", i)) : dialect.parameter(i));
+  }
+}
+
+bool Changes::in_key(std::size_t column) const {
+  return std::ranges::find(key_, column) != key_.end();
+}
+
+std::string Changes::select(const std::string& list) const {
+  return staged_ ? fmt::format("SELECT {} FROM {} AS s", list, kStage) : "SELECT " + list;
+}
+
+std::string Changes::key_matches() const {
+  Strings tests;
+  for (const std::size_t column : key_) {
+    tests.push_back(stored_[column] + " = " + values_[column]);
+  }
+  return join(tests, " AND ");
+}
+
+Strings Changes::key_values() const {
+  Strings values;
+  for (const std::size_t column : key_) {
+    values.push_back(values_[column]);
+  }
+  return values;
+}
+
+std::string Changes::updated_value(std::size_t column, const Strings& incoming) const {
+  if (table_.columns[column].role != Role::Change) {
+    return incoming[column];
+  }
+  return fmt::format("CASE WHEN {0} = 'CREATE' THEN 'UPDATE' ELSE {0} END", incoming[column]);
+}
+
+std::string Changes::assignments(const Strings& incoming) const {
+  Strings parts;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (!in_key(i)) {
+      parts.push_back(columns_[i] + " = " + updated_value(i, incoming));
+    }
+  }
+  return join(parts, ", ");
+}
+
+// Empty if no column could differ.
+std::string Changes::differs(const Strings& incoming) const {
+  std::vector<Column> compared;
+  Strings left;
+  Strings right;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (!in_key(i) && table_.columns[i].role == Role::Value) {
+      compared.push_back(table_.columns[i]);
+      left.push_back(stored_[i]);
+      right.push_back(incoming[i]);
+    }
+  }
+  return compared.empty() ? "" : "(" + dialect_.differs(compared, left, right) + ")";
+}
+
+std::string Changes::insert_into(const std::string& alias, const Strings& columns) const {
+  return fmt::format("INSERT INTO {}{} ({}) {}", name_, alias, join(columns, ", "),
+                     dialect_.insert_modifier());
+}
+
+std::string Changes::upsert() const {
+  const Strings excluded = quote_all(dialect_, names_of(table_.columns), "excluded.");
+  const std::string changed = differs(excluded);
+  const std::string list = join(values_, ", ");
+  // In key order, each page of the index is visited once.
+  const std::string rows =
+      staged_ ? select(list) + " ORDER BY " + join(key_values(), ", ") : "VALUES (" + list + ")";
+  const std::string action =
+      changed.empty() ? "NOTHING"
+                      : fmt::format("UPDATE SET {} WHERE {}", assignments(excluded), changed);
+  return fmt::format("{} {} ON CONFLICT ({}) DO {}", insert_into(" AS t", columns_), rows,
+                     join(quote_all(dialect_, table_.key), ", "), action);
+}
+
+std::string Changes::update() const {
+  const std::string changed = differs(values_);
+  if (changed.empty()) {
+    return {};
+  }
+  return fmt::format("UPDATE {} AS t SET {}{} WHERE {} AND {}", name_, assignments(values_),
+                     staged_ ? fmt::format(" FROM {} AS s", kStage) : "", key_matches(), changed);
+}
+
+std::string Changes::insert_missing() const {
+  return fmt::format("{} {} WHERE NOT EXISTS (SELECT 1 FROM {} AS t WHERE {})",
+                     insert_into("", columns_), select(join(values_, ", ")), name_, key_matches());
+}
+
+std::string Changes::select_matched(const std::string& list) const {
+  return fmt::format("{} WHERE EXISTS (SELECT 1 FROM {} AS t WHERE {})", select(list), name_,
+                     key_matches());
+}
+
+std::string Changes::remove() const {
+  if (key_.empty()) {
+    return staged_ ? remove_staged_equals() : remove_one_equal();
+  }
+  if (!staged_) {
+    return fmt::format("DELETE FROM {} AS t WHERE {}", name_, key_matches());
+  }
+  return fmt::format("DELETE FROM {} AS t WHERE ({}) IN ({})", name_,
+                     join(quote_all(dialect_, table_.key, "t."), ", "),
+                     select(join(key_values(), ", ")));
+}
+
+std::string Changes::remove_one_equal() const {
+  const std::string address = join(dialect_.row_address(), ", ");
+  const std::string equals = fmt::format("SELECT {} FROM {} AS t WHERE NOT ({})", address, name_,
+                                         dialect_.differs(table_.columns, stored_, values_));
+  return fmt::format("DELETE FROM {} WHERE ({}) IN ({})", name_, address,
+                     dialect_.first_rows(equals, 1));
+}
+
+// Sorts stored and staged rows together, since a join that matches NULL with NULL would compare
+// every pair. Each group of equal rows loses as many stored ones as it has staged ones.
+std::string Changes::remove_staged_equals() const {
+  const Strings address = dialect_.row_address();
+  Strings stored;
+  Strings staged;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    stored.push_back(dialect_.comparable(table_.columns[i], stored_[i]));
+    staged.push_back(dialect_.comparable(table_.columns[i], values_[i]));
+  }
+  const std::string both = fmt::format(
+      "SELECT {}, 0 AS staged, {} FROM {} AS t UNION ALL {}", with_aliases(address, "a"),
+      with_aliases(stored, "v"), name_,
+      select(join(Strings(address.size(), "NULL"), ", ") + ", 1, " + join(staged, ", ")));
+  return fmt::format(
+      "DELETE FROM {0} WHERE ({1}) IN (SELECT {2} FROM (SELECT {2}, staged, "
+      "sum(staged) OVER (PARTITION BY {3}) AS wanted, "
+      "row_number() OVER (PARTITION BY {3} ORDER BY staged) AS place FROM ({4}) AS u) AS w "
+      "WHERE staged = 0 AND place <= wanted)",
+      name_, join(address, ", "), aliases(address.size(), "a"), aliases(stored.size(), "v"), both);
+}
+
+Changes::Reinsertion Changes::reinsert(const Strings& kept) const {
+  Strings columns = columns_;
+  Strings values;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    values.push_back(updated_value(i, values_));
+  }
+  for (const std::string& column : quote_all(dialect_, kept)) {
+    columns.push_back(column);
+    values.push_back("t." + column);
+  }
+  Strings saved_key;
+  for (const std::size_t column : key_) {
+    saved_key.push_back(numbered("v", column));
+  }
+  return {
+      fmt::format("CREATE TEMPORARY TABLE {} AS {} JOIN {} AS t ON {} WHERE {}", kSaved,
+                  select(with_aliases(values, "v")), name_, key_matches(), differs(values_)),
+      fmt::format("DELETE FROM {} AS t WHERE ({}) IN (SELECT {} FROM {})", name_,
+                  join(quote_all(dialect_, table_.key, "t."), ", "), join(saved_key, ", "), kSaved),
+      fmt::format("{} SELECT * FROM {}", insert_into("", columns), kSaved),
+      fmt::format("DROP TABLE {}", kSaved)};
+}
+
+}  // namespace rowtide::sql

@@ -1,0 +1,74 @@
+// The statements that apply rows to a table, from parameters or from the staging table.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/table.h"
+#include "sql/dialect.h"
+
+namespace rowtide::sql {
+
+// A connection stages one write at a time, so the name needs nothing of the table's.
+inline constexpr const char* kStage = "_rowtide_stage";
+
+// Makes kStage, with a column c0, c1, ... for each of the table's.
+std::string create_stage(const Dialect& dialect, const Table& table);
+std::vector<Column> stage_columns(const Table& table);
+
+// In each statement the table is `t` and the stage is `s`. Rows whose Role::Value cells are all the
+// same are left alone.
+class Changes {
+ public:
+  enum class From : std::uint8_t { Parameters, Stage };
+
+  // Both must outlive this object.
+  Changes(const Dialect& dialect, const Table& table, From from);
+
+  // Needs a unique index on the key.
+  std::string upsert() const;
+
+  // Empty if no column could differ.
+  std::string update() const;
+
+  std::string insert_missing() const;
+
+  // SELECT `list` for the given rows whose key is in the table.
+  std::string select_matched(const std::string& list) const;
+
+  // By key, or without one an equal row for each row given.
+  std::string remove() const;
+
+  // From the stage: update() as a delete and an insert, so that no unique value is held twice on
+  // the way. The `kept` columns, which are not written, keep their values.
+  struct Reinsertion {
+    std::string save;
+    std::string remove;
+    std::string insert;
+    std::string drop;
+  };
+  Reinsertion reinsert(const Strings& kept) const;
+
+ private:
+  bool in_key(std::size_t column) const;
+  std::string select(const std::string& list) const;
+  std::string key_matches() const;
+  Strings key_values() const;
+  std::string updated_value(std::size_t column, const Strings& incoming) const;
+  std::string assignments(const Strings& incoming) const;
+  std::string differs(const Strings& incoming) const;
+  std::string insert_into(const std::string& alias, const Strings& columns) const;
+  std::string remove_one_equal() const;
+  std::string remove_staged_equals() const;
+
+  const Dialect& dialect_;
+  const Table& table_;
+  bool staged_;
+  std::string name_;
+  std::vector<std::size_t> key_;
+  Strings columns_;  // Quoted.
+  Strings stored_;   // Each column of `t`.
+  Strings values_;   // What stands for each incoming cell.
+};
+
+}  // namespace rowtide::sql

@@ -1,0 +1,233 @@
+#include "sql/state.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "core/calendar.h"
+#include "core/text.h"
+
+namespace rowtide::sql {
+namespace {
+
+constexpr const char* kEpochSection = "_epoch";
+constexpr std::size_t kTokenDigits = 16;
+
+std::string entry_condition(const Dialect& dialect, const std::string& pipeline,
+                            const std::string& section, const std::string& name) {
+  return fmt::format("pipeline = {} AND section = {} AND name = {}", dialect.text_literal(pipeline),
+                     dialect.text_literal(section), dialect.text_literal(name));
+}
+
+// Stores a record, or gives the one that is there the value of the expression `otherwise`.
+std::string upsert_entry(const Dialect& dialect, const std::string& table,
+                         const std::string& pipeline, const StateRecord& record,
+                         std::string_view otherwise) {
+  return fmt::format(
+      "INSERT INTO {} AS t (pipeline, section, name, value) VALUES ({}, {}, {}, {}) "
+      "ON CONFLICT (pipeline, section, name) DO UPDATE SET value = {}",
+      table, dialect.text_literal(pipeline), dialect.text_literal(record.section),
+      dialect.text_literal(record.name), dialect.text_literal(record.value.value_or("")),
+      otherwise);
+}
+
+std::string instant_literal(const Dialect& dialect, std::int64_t micros) {
+  if (micros == 0) {
+    return "NULL";
+  }
+  std::string text;
+  append_moment(text, moment_of_micros(Kind::TimestampTz, micros), 6);
+  return dialect.text_literal(text);
+}
+
+std::int64_t instant_of(const std::optional<std::string>& text) {
+  const std::optional<Cell> moment = parse_moment(text.value_or(""));
+  return moment ? micros_of(*moment) : 0;
+}
+
+std::int64_t number_of(const std::optional<std::string>& text) {
+  return text ? std::strtoll(text->c_str(), nullptr, 10) : 0;
+}
+
+void send_commit_and_wait(Connection& connection) {
+  connection.send("COMMIT");
+  connection.wait();
+}
+
+[[noreturn]] void throw_fenced(const std::string& pipeline) {
+  throw Error(ErrorKind::Fenced, fmt::format("this run no longer holds the pipeline {}", pipeline),
+              "Another run has taken it over. Let that one finish.");
+}
+
+}  // namespace
+
+std::string State::state_table(const Dialect& dialect) const {
+  return dialect.table_name({schema_, kStateTable});
+}
+
+std::string State::runs_table(const Dialect& dialect) const {
+  return dialect.table_name({schema_, kRunsTable});
+}
+
+State::Epoch State::epoch() const {
+  const std::lock_guard lock(mutex_);
+  return epoch_;
+}
+
+void State::forget_epoch() {
+  const std::lock_guard lock(mutex_);
+  epoch_ = {};
+}
+
+void State::create(Connection& connection) const {
+  const Dialect& dialect = connection.dialect();
+  connection.send(dialect.begin());
+  connection.send(
+      fmt::format("CREATE TABLE IF NOT EXISTS {} (pipeline TEXT NOT NULL, section TEXT NOT NULL, "
+                  "name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (pipeline, section, name))",
+                  state_table(dialect)));
+  connection.send(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {0} (pipeline TEXT NOT NULL, id TEXT NOT NULL, "
+      "command TEXT NOT NULL, started_at {1}, finished_at {1}, status TEXT NOT NULL, "
+      "rows_read BIGINT NOT NULL, rows_written BIGINT NOT NULL, rows_deleted BIGINT NOT NULL, "
+      "rows_rejected BIGINT NOT NULL, error TEXT, PRIMARY KEY (pipeline, id))",
+      runs_table(dialect), dialect.instant_type()));
+  send_commit_and_wait(connection);
+}
+
+void State::raise_epoch(Connection& connection, const std::string& pipeline) {
+  const Dialect& dialect = connection.dialect();
+  const Epoch before = epoch();
+  const bool held_before = before.pipeline == pipeline && !before.token.empty();
+
+  // Writing the row, though unchanged, waits for every commit that has passed its check.
+  connection.send(dialect.begin());
+  connection.send(
+      upsert_entry(dialect, state_table(dialect), pipeline, {kEpochSection, "", "0:"}, "t.value"));
+  const std::vector<TextRow> rows =
+      connection.query(fmt::format("SELECT value FROM {} WHERE {}", state_table(dialect),
+                                   entry_condition(dialect, pipeline, kEpochSection, "")));
+  const std::string stored = rows.at(0).at(0).value_or("");
+  if (held_before && !stored.ends_with(":" + before.token)) {
+    connection.send("ROLLBACK");
+    connection.wait();
+    throw_fenced(pipeline);
+  }
+
+  Epoch raised{pipeline, held_before ? before.token : random_hex(kTokenDigits)};
+  raised.value = fmt::format("{}:{}", number_of(stored) + 1, raised.token);
+  send_records(connection, pipeline, {{kEpochSection, "", raised.value}});
+  send_commit_and_wait(connection);
+  const std::lock_guard lock(mutex_);
+  epoch_ = raised;
+}
+
+void State::send_fence(Connection& connection, const Epoch& held) const {
+  if (held.value.empty()) {
+    throw_fenced(held.pipeline);
+  }
+  const Dialect& dialect = connection.dialect();
+  connection.fence(fmt::format("SELECT 1 FROM {} WHERE {} AND value = {}{}", state_table(dialect),
+                               entry_condition(dialect, held.pipeline, kEpochSection, ""),
+                               dialect.text_literal(held.value), dialect.share_lock()));
+}
+
+void State::send_records(Connection& connection, const std::string& pipeline,
+                         const std::vector<StateRecord>& records) const {
+  const Dialect& dialect = connection.dialect();
+  const std::string table = state_table(dialect);
+  for (const StateRecord& record : records) {
+    if (record.value) {
+      connection.send(upsert_entry(dialect, table, pipeline, record, "excluded.value"));
+    } else {
+      connection.send(fmt::format("DELETE FROM {} WHERE {}", table,
+                                  entry_condition(dialect, pipeline, record.section, record.name)));
+    }
+  }
+}
+
+void State::send_commit_records(Connection& connection,
+                                const std::vector<StateRecord>& records) const {
+  const Epoch held = epoch();
+  send_fence(connection, held);
+  send_records(connection, held.pipeline, records);
+}
+
+std::vector<StoredRecord> State::read(Connection& connection, const std::string& pipeline,
+                                      const std::string& section) const {
+  const Dialect& dialect = connection.dialect();
+  std::vector<StoredRecord> records;
+  for (TextRow& row : connection.query(fmt::format(
+           "SELECT pipeline, name, value FROM {} WHERE section = {}{} ORDER BY pipeline, name",
+           state_table(dialect), dialect.text_literal(section),
+           pipeline.empty() ? "" : " AND pipeline = " + dialect.text_literal(pipeline)))) {
+    records.push_back({row[0].value_or(""), row[1].value_or(""), std::move(row[2]).value_or("")});
+  }
+  return records;
+}
+
+void State::store(Connection& connection, const std::string& pipeline,
+                  const std::vector<StateRecord>& records) const {
+  connection.send(connection.dialect().begin());
+  send_records(connection, pipeline, records);
+  send_commit_and_wait(connection);
+}
+
+void State::erase(Connection& connection) {
+  const Dialect& dialect = connection.dialect();
+  const Epoch held = epoch();
+  connection.send(dialect.begin());
+  send_fence(connection, held);
+  for (const std::string& table : {state_table(dialect), runs_table(dialect)}) {
+    connection.send(fmt::format("DELETE FROM {} WHERE pipeline = {}", table,
+                                dialect.text_literal(held.pipeline)));
+  }
+  send_commit_and_wait(connection);
+  forget_epoch();
+}
+
+void State::store_run(Connection& connection, const std::string& pipeline, const RunRecord& run,
+                      int keep, const std::string& setting) const {
+  const Dialect& dialect = connection.dialect();
+  const std::string table = runs_table(dialect);
+  const std::string owner = dialect.text_literal(pipeline);
+  const std::string id = dialect.text_literal(run.id);
+  const std::string newest = dialect.first_rows(
+      fmt::format("SELECT id FROM {} WHERE pipeline = {} ORDER BY id DESC", table, owner), keep);
+
+  connection.send(dialect.begin());
+  if (!setting.empty()) {
+    connection.send(setting);
+  }
+  connection.send(fmt::format("DELETE FROM {} WHERE pipeline = {} AND id = {}", table, owner, id));
+  connection.send(fmt::format(
+      "INSERT INTO {} (pipeline, id, command, started_at, finished_at, status, rows_read, "
+      "rows_written, rows_deleted, rows_rejected, error) "
+      "VALUES ({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {})",
+      table, owner, id, dialect.text_literal(run.command),
+      instant_literal(dialect, run.started_micros), instant_literal(dialect, run.finished_micros),
+      dialect.text_literal(run.status), run.read, run.written, run.deleted, run.rejected,
+      run.error.empty() ? "NULL" : dialect.text_literal(run.error)));
+  connection.send(
+      fmt::format("DELETE FROM {} WHERE pipeline = {} AND id NOT IN ({})", table, owner, newest));
+  send_commit_and_wait(connection);
+}
+
+std::vector<RunRecord> State::read_runs(Connection& connection, const std::string& pipeline,
+                                        int limit) const {
+  const Dialect& dialect = connection.dialect();
+  const std::string select = fmt::format(
+      "SELECT id, command, {}, {}, status, rows_read, rows_written, rows_deleted, rows_rejected, "
+      "error FROM {} WHERE pipeline = {} ORDER BY id DESC",
+      dialect.instant_text("started_at"), dialect.instant_text("finished_at"), runs_table(dialect),
+      dialect.text_literal(pipeline));
+  std::vector<RunRecord> runs;
+  for (const TextRow& row : connection.query(dialect.first_rows(select, limit))) {
+    runs.push_back({row[0].value_or(""), row[1].value_or(""), instant_of(row[2]),
+                    instant_of(row[3]), row[4].value_or(""), number_of(row[5]), number_of(row[6]),
+                    number_of(row[7]), number_of(row[8]), row[9].value_or("")});
+  }
+  return runs;
+}
+
+}  // namespace rowtide::sql

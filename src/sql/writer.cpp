@@ -1,0 +1,320 @@
+#include "sql/writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "sql/changes.h"
+#include "sql/definitions.h"
+
+namespace rowtide::sql {
+namespace {
+
+// About where making and dropping a staging table costs as much as it saves.
+constexpr std::size_t kFewRows = 64;
+// Where each row may cost a pass over the whole table.
+constexpr std::size_t kFewUnindexedRows = 4;
+
+bool same_shape(const Table& a, const Table& b) {
+  return a.name == b.name && a.key == b.key &&
+         std::ranges::equal(a.columns, b.columns, [](const Column& x, const Column& y) {
+           return x.name == y.name && x.role == y.role && x.type == y.type;
+         });
+}
+
+bool has_unique_key(const Table& table, const TableFacts& facts) {
+  return std::ranges::any_of(facts.indexes, [&](const TableFacts::Index& index) {
+    return index.unique && !index.deferrable && is_on(index, table.key);
+  });
+}
+
+bool has_other_unique_index(const Table& table, const TableFacts& facts) {
+  return std::ranges::any_of(facts.indexes, [&](const TableFacts::Index& index) {
+    return index.unique && !is_on(index, table.key);
+  });
+}
+
+// An upsert tries its row as a new one first, which fails if it lacks a required column.
+bool can_upsert(const Table& table, const TableFacts& facts) {
+  return has_unique_key(table, facts) &&
+         std::ranges::none_of(facts.fields, [&](const TableFacts::Field& field) {
+           return field.required && !field.generated && table.find(field.name) == nullptr;
+         });
+}
+
+// True if rows that are right as a whole may be refused one at a time.
+bool order_matters(const Table& table, Op op, const TableFacts& facts) {
+  return facts.refers_to_itself || (op != Op::Delete && has_other_unique_index(table, facts));
+}
+
+Strings merge_statements(const Changes& changes, Op op, bool upsert) {
+  if (op == Op::Merge && upsert) {
+    return {changes.upsert()};
+  }
+  Strings statements{changes.update()};
+  if (op == Op::Merge) {
+    statements.push_back(changes.insert_missing());
+  }
+  std::erase(statements, "");
+  return statements;
+}
+
+}  // namespace
+
+void Writer::begin() {
+  if (!in_transaction_) {
+    connection_.send(connection_.dialect().begin());
+    in_transaction_ = true;
+  }
+}
+
+void Writer::begin_definition(const TableName& table) {
+  end_run();
+  begin();
+  facts_.erase(table);
+}
+
+const TableFacts& Writer::facts(const TableName& table) {
+  auto found = facts_.find(table);
+  if (found == facts_.end()) {
+    found = facts_.emplace(table, connection_.facts(table)).first;
+  }
+  return found->second;
+}
+
+void Writer::create(const Table& table, bool bare) {
+  const Dialect& dialect = connection_.dialect();
+  const bool primary =
+      !table.key.empty() && !table.history && (!bare || !dialect.adds_primary_keys());
+  begin_definition(table.name);
+  connection_.send(create_table(dialect, table, primary));
+  if (table.history && !bare) {
+    build_key(table);
+  }
+}
+
+void Writer::build_key(const Table& table) {
+  begin_definition(table.name);
+  const std::string statement =
+      create_key(connection_.dialect(), table, connection_.facts(table.name));
+  if (!statement.empty()) {
+    connection_.send(statement);
+    connection_.wait();
+  }
+}
+
+void Writer::add_column(const Table& table, const Column& column) {
+  begin_definition(table.name);
+  connection_.send(sql::add_column(connection_.dialect(), table.name, column));
+}
+
+void Writer::clear(const Table& table) {
+  end_run();
+  begin();
+  connection_.send("DELETE FROM " + connection_.dialect().table_name(table.name), &counts_.deleted);
+}
+
+void Writer::write(const Table& table, Op op, const Batch& rows) {
+  if (rows.empty()) {
+    return;
+  }
+  if (!run_ || run_->op != op || !same_shape(run_->table, table)) {
+    start_run(table, op);
+  }
+  Run& run = *run_;
+  run.rows += static_cast<std::int64_t>(rows.rows());
+  if (run.route == Run::Route::Held) {
+    if (held_.rows() + rows.rows() <= most_rows_held(run) && !held_.full() && !rows.full()) {
+      for (std::size_t i = 0; i < rows.rows(); ++i) {
+        held_.add_copy(rows.row(i));
+      }
+      return;
+    }
+    choose_route(run);
+  }
+  if (run.route == Run::Route::RowByRow) {
+    send_row_by_row(run, rows);
+  } else {
+    connection_.load(rows);
+  }
+}
+
+void Writer::start_run(const Table& table, Op op) {
+  end_run();
+  if (table.key.empty() && (op == Op::Merge || op == Op::Update)) {
+    throw Error(ErrorKind::Failed, fmt::format("{} has no key to merge by", table.name.text()));
+  }
+  begin();
+  run_ = Run{table, op};
+  held_.reset(table.columns.size());
+  if (op == Op::Insert) {
+    run_->route = Run::Route::Direct;
+    connection_.begin_load(connection_.dialect().table_name(table.name), table.columns);
+  }
+}
+
+std::size_t Writer::most_rows_held(const Run& run) {
+  const TableFacts& known = facts(run.table.name);
+  if (order_matters(run.table, run.op, known)) {
+    return 1;
+  }
+  return has_unique_key(run.table, known) ? kFewRows : kFewUnindexedRows;
+}
+
+// For a run that has outgrown what is held back.
+void Writer::choose_route(Run& run) {
+  const Dialect& dialect = connection_.dialect();
+  const TableFacts& known = facts(run.table.name);
+  if (!dialect.stages_merges() && has_unique_key(run.table, known) &&
+      !order_matters(run.table, run.op, known)) {
+    run.route = Run::Route::RowByRow;
+    send_row_by_row(run, held_);
+    return;
+  }
+  run.route = Run::Route::Staged;
+  connection_.send(create_stage(dialect, run.table));
+  connection_.begin_load(kStage, stage_columns(run.table));
+  if (!held_.empty()) {
+    connection_.load(held_);
+  }
+}
+
+void Writer::send_row_by_row(const Run& run, const Batch& rows) {
+  if (rows.empty()) {
+    return;
+  }
+  const Table& table = run.table;
+  const Changes changes(connection_.dialect(), table, Changes::From::Parameters);
+  if (run.op == Op::Delete) {
+    connection_.send_each(changes.remove(), table.columns, rows, &counts_.deleted);
+    return;
+  }
+  if (run.op == Op::Update) {
+    connection_.send_each(changes.select_matched("1"), table.columns, rows, &matched_);
+  }
+  const bool upsert = can_upsert(table, facts(table.name));
+  for (const std::string& statement : merge_statements(changes, run.op, upsert)) {
+    connection_.send_each(statement, table.columns, rows, &counts_.written);
+  }
+}
+
+void Writer::end_run() {
+  if (!run_) {
+    return;
+  }
+  const Run run = std::move(*run_);
+  run_.reset();
+  if (run.op == Op::Update) {
+    counts_.unmatched += run.rows;
+  }
+  if (run.route == Run::Route::Held) {
+    send_row_by_row(run, held_);
+  } else if (run.route == Run::Route::Direct) {
+    connection_.end_load();
+    counts_.written += run.rows;
+  } else if (run.route == Run::Route::Staged) {
+    connection_.end_load();
+    apply_stage(run);
+    connection_.send(fmt::format("DROP TABLE {}", kStage));
+  }
+}
+
+void Writer::apply_stage(const Run& run) {
+  const Changes changes(connection_.dialect(), run.table, Changes::From::Stage);
+  if (run.op == Op::Delete) {
+    connection_.send(changes.remove(), &counts_.deleted);
+    return;
+  }
+  if (run.op == Op::Update) {
+    const std::vector<TextRow> count = connection_.query(changes.select_matched("count(*)"));
+    matched_ += std::strtoll(count.at(0).at(0).value_or("").c_str(), nullptr, 10);
+  }
+  const TableFacts& known = facts(run.table.name);
+  if (!has_other_unique_index(run.table, known) || known.deletes_spread ||
+      changes.update().empty()) {
+    merge_stage(run);
+  } else if (const std::optional<Error> refusal = try_in_savepoint([&] { merge_stage(run); })) {
+    if (refusal->kind() != ErrorKind::Conflict) {
+      throw Error(*refusal);
+    }
+    reinsert_stage(run);
+  }
+}
+
+void Writer::merge_stage(const Run& run) {
+  const Changes changes(connection_.dialect(), run.table, Changes::From::Stage);
+  const bool upsert = can_upsert(run.table, facts(run.table.name));
+  for (const std::string& statement : merge_statements(changes, run.op, upsert)) {
+    connection_.send(statement, &counts_.written);
+  }
+}
+
+void Writer::reinsert_stage(const Run& run) {
+  Strings kept;
+  for (const TableFacts::Field& field : facts(run.table.name).fields) {
+    if (!field.generated && run.table.find(field.name) == nullptr) {
+      kept.push_back(field.name);
+    }
+  }
+  const Changes changes(connection_.dialect(), run.table, Changes::From::Stage);
+  const Changes::Reinsertion steps = changes.reinsert(kept);
+  connection_.send(steps.save);
+  connection_.send(steps.remove);
+  connection_.send(steps.insert, &counts_.written);
+  connection_.send(steps.drop);
+  if (run.op == Op::Merge) {
+    connection_.send(changes.insert_missing(), &counts_.written);
+  }
+}
+
+std::optional<Error> Writer::try_in_savepoint(const std::function<void()>& work) {
+  connection_.send("SAVEPOINT rowtide");
+  connection_.wait();
+  const WriteCounts counts = counts_;
+  const std::int64_t matched = matched_;
+  std::optional<Error> refusal;
+  try {
+    work();
+    connection_.wait();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::BadRow && error.kind() != ErrorKind::Conflict) {
+      throw;
+    }
+    refusal = error;
+    run_.reset();
+    counts_ = counts;
+    matched_ = matched;
+    connection_.send("ROLLBACK TO SAVEPOINT rowtide");
+  }
+  connection_.send("RELEASE SAVEPOINT rowtide");
+  return refusal;
+}
+
+std::optional<Error> Writer::attempt(const Table& table, Op op, const Batch& rows) {
+  end_run();
+  begin();
+  return try_in_savepoint([&] {
+    write(table, op, rows);
+    end_run();
+  });
+}
+
+WriteCounts Writer::flush() {
+  end_run();
+  connection_.wait();
+  counts_.unmatched -= std::exchange(matched_, 0);
+  return std::exchange(counts_, {});
+}
+
+void Writer::commit(const std::vector<StateRecord>& records) {
+  end_run();
+  begin();
+  state_.send_commit_records(connection_, records);
+  connection_.send("COMMIT");
+  flush();
+  in_transaction_ = false;
+}
+
+}  // namespace rowtide::sql
