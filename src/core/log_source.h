@@ -11,6 +11,7 @@
 
 #include "core/error.h"
 #include "core/reader.h"
+#include "core/source.h"
 
 namespace rowtide {
 
@@ -18,6 +19,7 @@ namespace rowtide {
 struct Capture {
   std::string id;             // Random lower-case hex, stored before anything is named after it.
   std::vector<Table> tables;  // As described, with the key that the pipeline uses.
+  Fidelity fidelity = Fidelity::Portable;  // Of the columns that the tables gain later.
 };
 
 // Valid until the next call of LogReader::next.
