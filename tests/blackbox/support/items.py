@@ -1,0 +1,57 @@
+"""The small table that most tests sync, and the sets of engines that they run on."""
+
+import pytest
+
+from support import at
+
+COLUMNS = {"id": "int", "v": "text", "ts": "time"}
+
+POLL = {"cursor": "ts", "lookback": "0s"}
+
+both_modes = pytest.mark.parametrize("mode", [{}, {"cursor": "ts"}], ids=["full", "cursor"])
+
+
+def pairs(*names):
+    """Narrows `source` and `target` from all nine pairs to these, written "postgres-sqlite"."""
+    chosen = [name.split("-") for name in names]
+    return pytest.mark.parametrize(("source", "target"), chosen, indirect=True)
+
+
+# Each engine on each side, and the pair that passes bytes through undecoded.
+some_pairs = pairs("postgres-postgres", "postgres-mongodb", "mongodb-sqlite", "sqlite-postgres")
+
+
+def item(number, v=None, seconds=None):
+    """A row that is stamped `number` seconds after the first, unless `seconds` says otherwise."""
+    return {"id": number, "v": v or f"v{number}", "ts": at(number if seconds is None else seconds)}
+
+
+def fill(database, count, table="t"):
+    """Creates the table with ids from 1 to `count`."""
+    database.create(table, COLUMNS)
+    if count:
+        database.insert(table, map(item, range(1, count + 1)))
+
+
+def change(database, number, v, seconds, table="t"):
+    database.update(table, {"v": v, "ts": at(seconds)}, id=number)
+
+
+def fill_postgres(database, count, table="t"):
+    """Like `fill`, for many rows."""
+    database.create(table, COLUMNS)
+    database.execute(
+        f"INSERT INTO {table} SELECT n, md5(n::text), %s + n * interval '1 s'"
+        " FROM generate_series(1, %s::int) n",
+        [at(0), count],
+    )
+
+
+def assert_same(source, target, table="t"):
+    expected = source.rows(table)
+    assert expected, "an empty source proves nothing"
+    assert target.rows(table) == expected
+
+
+def notes(result, table=None):
+    return " ".join(result.table(table)["notes"])
