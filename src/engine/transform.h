@@ -30,7 +30,7 @@ class Transform {
   std::string merging_step() const;
 
   // Replaces the cell, with any new bytes in `arena`. Absent stays Absent. Returns null, or why the
-  // value cannot be transformed, as static text.
+  // value cannot be transformed, as static text; the cell is then NULL.
   const char* apply(Cell& cell, Arena& arena);
 
  private:

@@ -1,0 +1,109 @@
+#include "engine/transform_step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/convert.h"
+#include "core/error.h"
+#include "core/text.h"
+
+namespace rowtide::transform {
+namespace {
+
+std::string_view without_spaces(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+// Both take functions leave `text` empty or at the comma after the argument.
+std::optional<Argument> take_quoted(std::string_view& text) {
+  const char quote = text.front();
+  Argument argument{.quoted = true};
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == quote && !text.substr(++i).starts_with(quote)) {
+      text = without_spaces(text.substr(i));
+      return text.empty() || text.front() == ',' ? std::optional(argument) : std::nullopt;
+    }
+    argument.text += text[i];
+  }
+  return std::nullopt;
+}
+
+Argument take_bare(std::string_view& text) {
+  std::size_t end = 0;
+  for (int depth = 0; end < text.size() && (text[end] != ',' || depth > 0); ++end) {
+    const char c = text[end];
+    if (c == '\\' && end + 1 < text.size()) {
+      ++end;
+    } else if (c == '(' || c == '[' || c == '{') {
+      ++depth;
+    } else if (c == ')' || c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  Argument argument{std::string(without_spaces(text.substr(0, end)))};
+  text.remove_prefix(end);
+  return argument;
+}
+
+std::vector<Argument> parse_arguments(const std::string& name, std::string_view text) {
+  std::vector<Argument> arguments;
+  while (!text.empty()) {
+    text = without_spaces(text.substr(arguments.empty() ? 0 : 1));
+    const bool quoted = text.starts_with('\'') || text.starts_with('"');
+    const std::optional<Argument> argument = quoted ? take_quoted(text) : take_bare(text);
+    if (!argument) {
+      refuse(name, "has an argument whose quotes do not enclose it",
+             "Put the whole argument in quotes, and double any such quote inside it: 'it''s'.");
+    }
+    arguments.push_back(*argument);
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Call parse_call(const std::string& step) {
+  const std::string_view text = without_spaces(step);
+  const std::size_t open = text.find('(');
+  Call call{lower(without_spaces(text.substr(0, open)))};
+  if (!is_utf8(text)) {
+    refuse("step", "is not UTF-8", "Save the pipeline file as UTF-8.");
+  }
+  if (open == std::string_view::npos) {
+    return call;
+  }
+  if (!text.ends_with(')')) {
+    refuse(call.name, "lacks its closing parenthesis",
+           "In a YAML list, quote a step that has a comma: [\"replace(a, b)\"].");
+  }
+  call.arguments =
+      parse_arguments(call.name, without_spaces(text.substr(open + 1, text.size() - open - 2)));
+  return call;
+}
+
+void refuse(const std::string& step_name, const std::string& reason, const std::string& hint) {
+  throw Error(ErrorKind::Configuration, fmt::format("the transform {} {}", step_name, reason),
+              hint);
+}
+
+void require_text(const Setting& setting) {
+  const Kind kind = setting.type.kind;
+  if (kind != Kind::Text && kind != Kind::Any && kind != Kind::Null) {
+    refuse(setting.call.name, fmt::format("needs text, not {}", type_label(setting.type)),
+           "Remove the step, or use it on a text column.");
+  }
+}
+
+std::string_view text_of(const Cell& cell, std::string& buffer) {
+  if (cell.kind == Kind::Text) {
+    return cell.bytes();
+  }
+  buffer.clear();
+  append_text(buffer, cell);
+  return buffer;
+}
+
+}  // namespace rowtide::transform
