@@ -92,7 +92,7 @@ class JsonHasher {
 
   // NOLINTBEGIN(misc-no-recursion): bounded by kDeepestJson
   std::optional<Hash128> hash_value(Value value, int depth) {
-    ondemand::json_type type{};
+    ondemand::json_type type = ondemand::json_type::null;
     std::string_view text;
     if (failed(value.type().get(type))) {
       return std::nullopt;

@@ -85,9 +85,11 @@ bool is_file_scheme(std::string_view scheme) {
 
 std::string scheme_of(std::string_view text) {
   const std::string_view scheme = text.substr(0, text.find(':'));
-  const bool valid = scheme.size() < text.size() && std::ranges::all_of(scheme, [](char c) {
-                       return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+';
-                     });
+  const bool valid =
+      scheme.size() < text.size() &&
+      std::ranges::all_of(
+          scheme,
+          [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+'; });
   return valid ? lower(scheme) : "";
 }
 

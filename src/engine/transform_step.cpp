@@ -22,11 +22,12 @@ std::optional<Argument> take_quoted(std::string_view& text) {
   const char quote = text.front();
   Argument argument{.quoted = true};
   for (std::size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == quote && !text.substr(++i).starts_with(quote)) {
-      text = without_spaces(text.substr(i));
+    if (text[i] == quote && !text.substr(i + 1).starts_with(quote)) {
+      text = without_spaces(text.substr(i + 1));
       return text.empty() || text.front() == ',' ? std::optional(argument) : std::nullopt;
     }
     argument.text += text[i];
+    i += text[i] == quote ? 1 : 0;
   }
   return std::nullopt;
 }
