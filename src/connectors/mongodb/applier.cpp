@@ -1,0 +1,213 @@
+#include "connectors/mongodb/applier.h"
+
+#include <unordered_map>
+
+#include "connectors/mongodb/cursor.h"
+#include "connectors/mongodb/decoder.h"
+#include "connectors/mongodb/difference.h"
+#include "core/row_hash.h"
+
+namespace rowtide::mongodb {
+namespace {
+
+constexpr std::int64_t kWireVersionWithEmptyTimestamps = 25;
+constexpr std::size_t kIdsPerRemoval = std::size_t{1024} * 1024;
+
+std::vector<Element> items_of(const Element& array) {
+  std::vector<Element> items;
+  for (const Element& item : array) {
+    items.push_back(item);
+  }
+  return items;
+}
+
+Bson among(const Bson& ids) {
+  return doc(kId, doc("$in", ids));
+}
+
+// Narrows the search for documents equal to these by the first field whose values allow it.
+Bson likely_equal(const Table& table, const std::vector<Element>& documents) {
+  for (const Column& column : table.columns) {
+    if (is_plain_name(column.name) &&
+        (column.type.kind == Kind::Int || column.type.kind == Kind::Uuid ||
+         column.type.kind == Kind::TimestampTz)) {
+      Bson values = list();
+      for (const Element& document : documents) {
+        const Element value = document[column.name];
+        values.push(value ? value : Element{Tag::Null});
+      }
+      return list({doc("$match", doc(column.name, doc("$in", values)))});
+    }
+  }
+  return list();
+}
+
+}  // namespace
+
+// A commit makes one replica set's earlier writes durable, but not those on other shards.
+Applier::Applier(Database& database, Connection& connection)
+    : connection_(connection),
+      write_concern_(database.topology() == Topology::Sharded ? journaled_by_majority()
+                                                              : acknowledged()),
+      keeps_empty_timestamps_(database.wire_version() >= kWireVersionWithEmptyTimestamps) {}
+
+Bson Applier::head(const char* verb, const Table& table) const {
+  return doc({{verb, table.name.table},
+              {"ordered", false},
+              {"writeConcern", write_concern_},
+              {"bypassEmptyTsReplacement", keeps_empty_timestamps_ ? Bson(true) : Bson()}});
+}
+
+void Applier::start(Load& load) const {
+  load.bulk.start(head("insert", load.layout->table()), "documents");
+}
+
+void Applier::apply(Load& load) {
+  const Table& table = load.layout->table();
+  if (load.op == Op::Delete) {
+    is_keyed_by_id(table) ? remove(table, among(load.bulk.items())) : remove_equal(load);
+  } else if (load.op == Op::Insert || !is_keyed_by_id(table)) {
+    replace(table, insert(table, load.bulk));
+  } else {
+    merge(load);
+  }
+}
+
+// Returns the documents that a unique index refused, but for repeats in a history.
+std::vector<Element> Applier::insert(const Table& table, Bulk& documents) {
+  const Reply reply = connection_.run(documents.command());
+  counts_.written += reply["n"].integer();
+  std::vector<Element> refused;
+  if (const Element failures = reply["writeErrors"]) {
+    const std::vector<Element> sent = items_of(documents.items());
+    for (const Element& failure : failures) {
+      if (failure["code"].integer() != static_cast<std::int64_t>(Code::DuplicateKey)) {
+        throw server_error(failure, table.name.table);
+      }
+      if (is_keyed_by_id(table)) {
+        refused.push_back(sent.at(static_cast<std::size_t>(failure["index"].integer())));
+      } else if (const Element index = failure["keyPattern"].first(); index && index.name != kId) {
+        throw server_error(failure, table.name.table);
+      }
+    }
+  }
+  return refused;
+}
+
+void Applier::update(const Table& table, const std::vector<Bson>& statements) {
+  for (auto next = statements.begin(); next != statements.end();) {
+    scratch_.start(head("update", table), "updates");
+    while (next != statements.end() && scratch_.add_value(next->view())) {
+      ++next;
+    }
+    const Reply reply = connection_.run(scratch_.command());
+    counts_.written += reply["nModified"].integer() + std::ssize(items_of(reply["upserted"]));
+    if (const Element failure = reply["writeErrors"].first()) {
+      throw server_error(failure, table.name.table);
+    }
+  }
+}
+
+// If it was a user's index that refused the insert, the upsert fails on it too.
+void Applier::replace(const Table& table, const std::vector<Element>& documents) {
+  std::vector<Bson> statements;
+  statements.reserve(documents.size());
+  for (const Element& document : documents) {
+    statements.push_back(replacement(document).add("upsert", Bson(true)));
+  }
+  update(table, statements);
+}
+
+// Returns the documents that are not stored. With `exactly` there is one, which the server matches.
+std::vector<Element> Applier::update_stored(const Layout& layout,
+                                            const std::vector<Element>& documents, bool exactly) {
+  std::unordered_map<std::string, std::size_t> places(documents.size());
+  Bson ids = list();
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    const Element id = documents[i][kId];
+    if (id.tag != Tag::Regex && id.tag != Tag::Undefined) {  // The insert will say why not.
+      places.emplace(identity_of(id), i);
+      ids.push(id);
+    }
+  }
+  const Bson find = doc({{"find", layout.table().name.table},
+                         {"filter", among(ids)},
+                         {"batchSize", kFewDocuments},
+                         {"collation", exactly ? doc("locale", "simple") : Bson()}});
+  Differ differ(layout);
+  std::vector<Element> absent = documents;
+  std::vector<Bson> statements;
+  for_each(connection_, find, [&](const Element& stored) {
+    const auto place = exactly ? places.begin() : places.find(identity_of(stored[kId]));
+    if (place != places.end()) {
+      absent[place->second] = {};
+      if (Bson statement = differ.statement(stored, documents[place->second])) {
+        statements.push_back(std::move(statement));
+      }
+    }
+  });
+  update(layout.table(), statements);
+  std::erase_if(absent, [](const Element& document) { return !document; });
+  return absent;
+}
+
+// Reading first pays: the server finds or inserts a document several times faster than it upserts
+// one, and most rows of a merge are either new or unchanged.
+void Applier::merge(Load& load) {
+  const Table& table = load.layout->table();
+  const std::vector<Element> absent =
+      update_stored(*load.layout, items_of(load.bulk.items()), false);
+  if (load.op == Op::Update || absent.empty()) {
+    counts_.unmatched += std::ssize(absent);
+    return;
+  }
+  Bulk fresh;
+  fresh.start(head("insert", table), "documents");
+  for (const Element& document : absent) {
+    fresh.add_value(document);
+  }
+  for (const Element& document : insert(table, fresh)) {
+    if (!update_stored(*load.layout, {document}, true).empty()) {
+      const Bson again = head("insert", table).add("documents", list({document}));
+      counts_.written += connection_.write(again)["n"].integer();
+    }
+  }
+}
+
+void Applier::remove(const Table& table, const Bson& filter) {
+  const Bson command = doc({{"delete", table.name.table},
+                            {"writeConcern", write_concern_},
+                            {"deletes", list({doc({{"q", filter}, {"limit", 0}})})}});
+  counts_.deleted += connection_.write(command)["n"].integer();
+}
+
+// One pass finds a document for every row, where a filter for each row would be a pass for each.
+void Applier::remove_equal(Load& load) {
+  const Table& table = load.layout->table();
+  Decoder decoder(Side::Target, table, table.columns, false);
+  Batch row(table.columns.size());
+  const auto hash = [&](const Element& document) {
+    row.clear();
+    decoder.decode(document, row.add_row(), row.arena());
+    return hash_cells(row.row(0));
+  };
+  const std::vector<Element> documents = items_of(load.bulk.items());
+  std::unordered_map<Hash128, std::int64_t, Hash128Hasher> wanted;
+  for (const Element& document : documents) {
+    ++wanted[hash(document)];
+  }
+  std::vector<Bson> ids{list()};
+  for_each(connection_, aggregate(table.name.table, likely_equal(table, documents)),
+           [&](const Element& stored) {
+             const auto found = wanted.find(hash(stored));
+             if (found != wanted.end() && (found->second-- > 0 || table.history)) {
+               (ids.back().size() < kIdsPerRemoval ? ids.back() : ids.emplace_back(list()))
+                   .push(stored[kId]);
+             }
+           });
+  for (const Bson& some : ids) {
+    remove(table, among(some));
+  }
+}
+
+}  // namespace rowtide::mongodb

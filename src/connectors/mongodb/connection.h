@@ -1,0 +1,102 @@
+// One connection to a deployment's primary. It stays with that server: after a failover its
+// commands fail as Transient, and a new Connection finds the new primary.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "connectors/mongodb/bson.h"
+#include "core/error.h"
+#include "core/url.h"
+
+namespace rowtide::mongodb {
+
+// The server's error codes that callers act on.
+enum class Code : std::int32_t {
+  Unauthorized = 13,
+  NamespaceExists = 48,
+  DuplicateKey = 11000,
+};
+
+class ServerError : public Error {
+ public:
+  ServerError(const Error& error, std::int64_t code) : Error(error), code_(code) {}
+
+  bool is(Code code) const { return code_ == static_cast<std::int64_t>(code); }
+
+ private:
+  std::int64_t code_;
+};
+
+// For a failed command, or one entry of `writeErrors`. Quotes no document's value.
+ServerError server_error(const Element& failure, std::string_view subject);
+
+// A command's answer. Its elements stay valid when it is moved.
+class Reply {
+ public:
+  Reply() = default;
+  Reply(std::uint8_t* bytes, std::size_t size) : bytes_(bytes), size_(size) {}
+
+  Element view() const;
+  Element operator[](std::string_view member) const { return view()[member]; }
+
+ private:
+  struct Free {
+    void operator()(std::uint8_t* bytes) const;
+  };
+
+  std::unique_ptr<std::uint8_t, Free> bytes_;
+  std::size_t size_ = 0;
+};
+
+// What a valid URL says. Throws Configuration.
+struct Address {
+  explicit Address(const Url& given);
+
+  Url url;
+  std::string database;
+  std::string hosts;
+  bool has_login = false;
+};
+
+class Connection {
+ public:
+  explicit Connection(const Address& address);
+  ~Connection();
+
+  // In the URL's database unless another is named. A refused command or write concern is thrown;
+  // `writeErrors` are left to the caller.
+  Reply run(const Element& command, const char* database = nullptr);
+  Reply run(const Bson& command, const char* database = nullptr) {
+    return run(command.view(), database);
+  }
+
+  // As run(), and throws the first of `writeErrors` too.
+  Reply write(const Element& command);
+  Reply write(const Bson& command) { return write(command.view()); }
+
+  // What the server said of itself when the connection was made.
+  Element hello() const { return hello_.view(); }
+
+  // Throws Transient if there was an election since then, which may have undone writes that no
+  // majority had.
+  void confirm_no_election();
+
+  bool recycle() const { return !broken_; }
+
+ private:
+  struct Driver;
+
+  const Address& address_;
+  std::unique_ptr<Driver> driver_;
+  Bson hello_;
+  bool broken_ = false;
+};
+
+// Values for a command's `writeConcern`.
+Bson acknowledged();
+Bson journaled_by_majority();
+
+}  // namespace rowtide::mongodb

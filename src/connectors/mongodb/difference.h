@@ -1,0 +1,35 @@
+// The update statements that bring a stored document in line with a row's.
+#pragma once
+
+#include <vector>
+
+#include "connectors/mongodb/bson.h"
+#include "connectors/mongodb/field_index.h"
+#include "connectors/mongodb/layout.h"
+
+namespace rowtide::mongodb {
+
+// The filter for the document with this `_id`.
+Bson with_id(const Element& id);
+
+// An entry of `updates` that makes the document with this one's `_id` equal to it.
+Bson replacement(const Element& document);
+
+class Differ {
+ public:
+  explicit Differ(const Layout& layout);
+
+  // An entry of `updates` that touches only the layout's fields that differ, or replaces a whole
+  // document. Missing if no Role::Value field differs.
+  Bson statement(const Element& stored, const Element& wanted);
+
+ private:
+  void spread(const Element& document, std::vector<Element>& fields);
+
+  const Layout& layout_;
+  FieldIndex index_;
+  std::vector<Element> stored_;
+  std::vector<Element> wanted_;
+};
+
+}  // namespace rowtide::mongodb
