@@ -59,6 +59,7 @@ struct Table {
   std::string version;
   std::int64_t estimated_rows = -1;  // Negative if unknown.
   std::string partial_view;  // If this role sees only some rows: a sentence on why and the remedy.
+  std::string traits;  // Whatever else the source's own readers need, opaque to everything else.
 
   // Targets.
   bool history = false;   // Rows are versions: `key` repeats, and is indexed but not unique.

@@ -84,8 +84,7 @@ Connection::Connection(const Url& url, Purpose purpose)
                 "Rowtide needs PostgreSQL 14 or later.");
   }
   // Notices may quote rows.
-  PQsetNoticeProcessor(
-      raw(), [](void* /*unused*/, const char* /*notice*/) {}, nullptr);
+  PQsetNoticeProcessor(raw(), [](void* /*unused*/, const char* /*notice*/) {}, nullptr);
   pin_settings();
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "connectors/postgres/server_error.h"
@@ -95,6 +96,9 @@ class Connection {
   // The types that this connection has met.
   TypeCatalog& types() { return *types_; }
 
+  // The names of its prepared statements, by their text.
+  std::unordered_map<std::string, std::string>& prepared() { return prepared_; }
+
   // Expires with this object.
   std::weak_ptr<void> lifetime() const { return types_; }
 
@@ -106,6 +110,7 @@ class Connection {
   Purpose purpose_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_;
   std::shared_ptr<TypeCatalog> types_;
+  std::unordered_map<std::string, std::string> prepared_;
   std::string deferred_;
   std::size_t deferred_count_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "connectors/postgres/definition.h"
 
+#include <algorithm>
 #include <charconv>
 
 namespace rowtide::postgres {
@@ -77,6 +78,18 @@ Definition Definition::unpack(std::string_view packed) {
                                   unpack_parts(recipe.at(3)), unpack_parts(recipe.at(4))});
   }
   return definition;
+}
+
+bool Traits::is_indexed(const std::string& column) const {
+  return std::ranges::find(indexed, column) != indexed.end();
+}
+
+std::string Traits::pack() const {
+  return kind + pack_parts(indexed);
+}
+
+Traits Traits::unpack(std::string_view packed) {
+  return packed.empty() ? Traits{} : Traits{packed.front(), unpack_parts(packed.substr(1))};
 }
 
 }  // namespace rowtide::postgres

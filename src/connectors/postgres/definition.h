@@ -1,4 +1,4 @@
-// What this connector keeps in Column::definition.
+// What this connector keeps in Column::definition and Table::traits.
 #pragma once
 
 #include <cstdint>
@@ -38,6 +38,17 @@ struct Definition {
   // Empty if there is nothing to say.
   std::string pack() const;
   static Definition unpack(std::string_view packed);
+};
+
+struct Traits {
+  char kind = '?';                   // relkind; unknown for a query and on a target.
+  std::vector<std::string> indexed;  // The columns that lead a whole B-tree.
+
+  bool is_stored() const { return kind == 'r' || kind == 'p' || kind == 'm'; }
+  bool is_indexed(const std::string& column) const;
+
+  std::string pack() const;
+  static Traits unpack(std::string_view packed);
 };
 
 }  // namespace rowtide::postgres

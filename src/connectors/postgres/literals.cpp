@@ -76,6 +76,10 @@ std::string quote_cell(const Cell& cell) {
   return quote_text(text);
 }
 
+std::string quote_bound(const Cell& cell) {
+  return quote_cell(cell) + (cell.kind == Kind::Int ? "::int8" : "");
+}
+
 std::string list_text(const std::vector<std::string>& elements) {
   std::string out = "{";
   for (const std::string& element : elements) {

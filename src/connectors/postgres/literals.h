@@ -24,6 +24,9 @@ void append_input(std::string& out, const Cell& cell);
 // Quoted and without a type, or NULL.
 std::string quote_cell(const Cell& cell);
 
+// The same for comparing with a column, outside whose range an integer may lie.
+std::string quote_bound(const Cell& cell);
+
 // The text form of a one-dimensional array, and back. A NULL element reads as "NULL".
 std::string list_text(const std::vector<std::string>& elements);
 std::vector<std::string> parse_list(std::string_view text);

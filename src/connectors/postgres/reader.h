@@ -5,6 +5,7 @@
 #include <string>
 
 #include "connectors/postgres/connection.h"
+#include "connectors/postgres/dialect.h"
 #include "core/reader.h"
 
 namespace rowtide::postgres {
@@ -17,6 +18,6 @@ namespace rowtide::postgres {
 std::unique_ptr<Reader> open_snapshot_reader(Lease connection, const std::string& snapshot = {});
 
 // A target's reader, which sees what `connection` sees and converts cells to the types asked for.
-std::unique_ptr<Reader> open_target_reader(Connection& connection);
+std::unique_ptr<Reader> open_target_reader(Connection& connection, const Dialect& dialect);
 
 }  // namespace rowtide::postgres

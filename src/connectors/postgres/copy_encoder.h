@@ -1,0 +1,42 @@
+// From batches to the data of a COPY FROM: binary where every column allows it, else text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/postgres/fields.h"
+#include "core/batch.h"
+
+namespace rowtide::postgres {
+
+class CopyEncoder {
+ public:
+  // `fields` is what the server expects and `columns` what the rows hold.
+  CopyEncoder(const std::vector<Field>& fields, const std::vector<Column>& columns);
+
+  const char* format() const { return is_binary_ ? "binary" : "text"; }
+  std::string_view header() const;
+  std::string_view trailer() const;
+
+  // Valid until the next call.
+  std::string_view encode(const Batch& rows);
+
+ private:
+  struct Slot {
+    Kind kind;
+    int bits;
+    bool is_jsonb;
+  };
+
+  static char* put_value(char* out, const Cell& cell, const Slot& slot);
+  std::string_view encode_binary(const Batch& rows);
+  std::string_view encode_text(const Batch& rows);
+
+  std::vector<Slot> slots_;
+  bool is_binary_ = true;
+  std::string buffer_;
+};
+
+}  // namespace rowtide::postgres

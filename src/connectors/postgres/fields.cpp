@@ -1,0 +1,61 @@
+#include "connectors/postgres/fields.h"
+
+#include <fmt/core.h>
+
+#include "connectors/postgres/builtin_types.h"
+#include "connectors/postgres/dialect.h"
+#include "connectors/postgres/literals.h"
+#include "connectors/postgres/type_catalog.h"
+#include "core/text.h"
+
+namespace rowtide::postgres {
+namespace {
+
+std::string text_form(const std::string& expression, const TypeFacts& type,
+                      const std::string& zone) {
+  if (type.base == kInetOid) {
+    return fmt::format("abbrev({})", expression);  // Its cast adds a mask that its output lacks.
+  }
+  if (!type.is_zoned || zone == "UTC" || zone == "Etc/UTC") {
+    return expression + "::text";
+  }
+  // Filters and views in the same statement need the server's zone, so leave it for this cast only.
+  return fmt::format(
+      "(ARRAY[set_config('TimeZone', 'UTC', true), {}::text, set_config('TimeZone', {}, true)])[2]",
+      expression, quote_text(zone));
+}
+
+}  // namespace
+
+std::vector<Field> look_up_fields(Connection& connection, const std::string& from,
+                                  const std::vector<Column>& columns) {
+  std::vector<std::string> stored;
+  stored.reserve(columns.size());
+  for (const Column& column : columns) {
+    stored.push_back(Dialect().cursor_value(column));
+  }
+  const Result result =
+      connection.run(fmt::format("SELECT {} FROM {} LIMIT 0", join(stored, ", "), from));
+  std::vector<Oid> oids;
+  oids.reserve(columns.size());
+  for (int i = 0; i < result.columns(); ++i) {
+    oids.push_back(PQftype(result.raw(), i));
+  }
+  TypeCatalog& types = connection.types();
+  types.load(connection, oids);
+
+  std::vector<Field> fields;
+  fields.reserve(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const TypeFacts& type = types.facts(oids[i]);
+    const RawColumn raw{columns[i].name, oids[i], PQfmod(result.raw(), static_cast<int>(i))};
+    const bool as_json = columns[i].type.kind == Kind::Json;
+    fields.push_back(
+        {types.column(raw, as_json ? Fidelity::Portable : Fidelity::Native), oids[i], type.name,
+         type.is_binary, stored[i],
+         type.is_binary ? stored[i] : text_form(stored[i], type, connection.time_zone())});
+  }
+  return fields;
+}
+
+}  // namespace rowtide::postgres

@@ -1,0 +1,83 @@
+#include "connectors/postgres/inspect.h"
+
+#include <fmt/core.h>
+
+#include "connectors/postgres/literals.h"
+#include "connectors/postgres/relations.h"
+
+namespace rowtide::postgres {
+namespace {
+
+constexpr const char* kParents =
+    "CASE WHEN c.relhastriggers THEN ARRAY(SELECT DISTINCT"
+    " (pg_identify_object_as_address('pg_class'::regclass, confrelid, 0)).object_names::text"
+    " FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) END";
+constexpr const char* kReadable =
+    "has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(s.oid, 'USAGE')";
+
+ExistingTable existing_table(Table table, const Relation& relation) {
+  ExistingTable existing{std::move(table)};
+  for (const Index& index : relation.indexes) {
+    if (index.unique && !index.columns.empty()) {
+      existing.unique_keys.push_back(index.columns);
+    }
+  }
+  for (const std::string& parent : parse_list(relation.extras[0])) {
+    const std::vector<std::string> parts = parse_list(parent);
+    existing.parents.push_back({parts.at(0), parts.at(1)});
+  }
+  return existing;
+}
+
+}  // namespace
+
+std::vector<std::optional<ExistingTable>> inspect_tables(Connection& connection,
+                                                         const std::vector<TableName>& names) {
+  const auto relations = load_relations(connection, names, {kParents, kReadable});
+  auto tables = tables_of(connection, relations, std::vector(names.size(), Fidelity::Native));
+  std::vector<std::optional<ExistingTable>> found(names.size());
+  std::vector<ExistingTable*> asked;
+  std::string questions;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::optional<Relation>& relation = relations[i];
+    std::optional<Table>& table = tables[i];
+    if (!relation || !table) {
+      continue;
+    }
+    table->name = names[i];
+    asked.push_back(&found[i].emplace(existing_table(std::move(*table), *relation)));
+    // A table that cannot be read may have rows. Each question is its own transaction, so that
+    // their locks do not add up.
+    questions += relation->extras[1] == "t" ? fmt::format("BEGIN; SELECT FROM {} LIMIT 1; COMMIT;",
+                                                          quote_table(relation->name))
+                                            : "BEGIN; SELECT; COMMIT;";
+  }
+  if (!asked.empty()) {
+    const std::vector<Result> answers = connection.run_all(questions);
+    for (std::size_t i = 0; i < asked.size(); ++i) {
+      asked[i]->has_rows = answers.at(3 * i + 1).rows() > 0;
+    }
+  }
+  return found;
+}
+
+Type resolve_type(Connection& connection, const std::string& spelling) {
+  try {
+    // The cast to regtype refuses anything but a type's name, so the text is then safe to run.
+    const auto oid =
+        static_cast<Oid>(connection.run("SELECT $1::regtype::oid", {spelling}).integer(0, 0));
+    const Result typed = connection.run(fmt::format("SELECT NULL::{}\n LIMIT 0", spelling), {});
+    const bool is_domain = PQftype(typed.raw(), 0) != oid;
+    const RawColumn raw{"", oid, is_domain ? -1 : PQfmod(typed.raw(), 0)};
+    return describe_columns(connection, {raw}, Fidelity::Native).front().type;
+  } catch (const ServerError& error) {
+    if (error.kind() == ErrorKind::Transient) {
+      throw;
+    }
+    throw Error(ErrorKind::Configuration,
+                fmt::format("{} is no type on the target: {}", spelling, error.what()),
+                "Name a type as CREATE TABLE would, such as numeric(12,2).");
+  }
+}
+
+}  // namespace rowtide::postgres

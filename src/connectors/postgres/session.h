@@ -1,0 +1,62 @@
+// A target's connection as the shared SQL layer sees it. Statements wait in a queue and travel
+// together in one message.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/connection.h"
+#include "connectors/postgres/copy_encoder.h"
+#include "connectors/postgres/dialect.h"
+#include "sql/connection.h"
+
+namespace rowtide::postgres {
+
+// Destroying it drops what is queued and rolls back.
+class Session : public sql::Connection {
+ public:
+  Session(Lease lease, Dialect dialect) : lease_(std::move(lease)), dialect_(std::move(dialect)) {}
+
+  const Dialect& dialect() const override { return dialect_; }
+
+  using sql::Connection::send;
+  void send(const std::string& statement, std::int64_t* count) override;
+  void send_each(const std::string& statement, const std::vector<Column>& columns,
+                 const Batch& rows, std::int64_t* count) override;
+  void fence(const std::string& select) override;
+  void wait() override;
+  std::vector<sql::TextRow> query(const std::string& select) override;
+
+  void begin_load(const std::string& table, const std::vector<Column>& columns) override;
+  void load(const Batch& rows) override;
+  void end_load() override;
+
+  sql::TableFacts facts(const TableName& table) override;
+
+  // Completes everything sent, and hands over the connection itself.
+  postgres::Connection& direct();
+
+  // The table is new in this transaction, so its rows can be loaded already frozen.
+  void note_created(const TableName& table) { created_.insert(dialect_.table_name(table)); }
+
+ private:
+  void enqueue(const std::string& statement, std::int64_t* count);
+  Result run_queue();
+  std::string prepare(const std::string& statement, const std::vector<Column>& columns);
+  void note_enums(const std::vector<Column>& columns);
+
+  // Called while an Error is being handled: leaves the connection ready, and throws.
+  [[noreturn]] void recover_from(const Error& error);
+
+  Lease lease_;
+  Dialect dialect_;
+  std::string queue_;
+  std::vector<std::int64_t*> counts_;  // One for each statement in the queue.
+  std::optional<CopyEncoder> encoder_;
+  std::set<std::string> created_;
+  bool writes_source_enums_ = false;
+};
+
+}  // namespace rowtide::postgres

@@ -1,0 +1,140 @@
+#include "connectors/postgres/writer.h"
+
+#include <fmt/core.h>
+
+#include "connectors/postgres/builtin_types.h"
+#include "connectors/postgres/literals.h"
+#include "connectors/postgres/reader.h"
+#include "connectors/postgres/relations.h"
+#include "connectors/postgres/session.h"
+#include "sql/writer.h"
+
+namespace rowtide::postgres {
+namespace {
+
+// How a stored value becomes one of a wider type, as convert() would have it.
+std::string widened(const Field& field, const Type& type) {
+  const Kind from = field.column.type.kind;
+  if (type.kind == Kind::Json && from != Kind::Json) {
+    return fmt::format("to_jsonb({})", field.stored);
+  }
+  if (type.kind == Kind::TimestampTz && from != Kind::TimestampTz) {
+    return fmt::format("{}::timestamp AT TIME ZONE 'UTC'", field.stored);
+  }
+  if (from == Kind::Bool && type.kind != Kind::Text && type.kind != Kind::Bool) {
+    return field.stored + "::int";
+  }
+  const bool by_text = from == Kind::Float || !field.is_binary ||
+                       (from == Kind::Text && find_builtin(field.oid) == nullptr);
+  return fmt::format("{}{}::{}", field.stored, by_text ? "::text" : "", type.native);
+}
+
+// A base of its own, so that the session exists before the shared writer does.
+struct SessionOwner {
+  Session session;
+};
+
+class PostgresWriter : private SessionOwner, public sql::Writer {
+ public:
+  PostgresWriter(ConnectionPool& pool, const std::string& default_schema, const sql::State& state,
+                 Provisions& provisions)
+      : SessionOwner{{pool.lease(), Dialect(default_schema)}},
+        sql::Writer(session, state),
+        pool_(pool),
+        default_schema_(default_schema),
+        provisions_(provisions) {}
+
+  void create(const Table& table, bool bare) override {
+    if (!table.name.schema.empty() && table.name.schema != default_schema_) {
+      provisions_.provide_schema(lender(), table.name.schema);
+    }
+    provide_types(table.columns);
+    begin_definition(table.name);
+    session.send(lock_definition(session.dialect().table_name(table.name)));
+    if (session.query(fmt::format("SELECT c.oid FROM {}", named_relations({table.name})))[0][0]) {
+      return;
+    }
+    Table spelled = table;
+    for (Column& column : spelled.columns) {
+      column = with_collation(column);
+    }
+    sql::Writer::create(spelled, bare);
+    session.note_created(table.name);
+  }
+
+  void add_column(const Table& table, const Column& column) override {
+    provide_types({column});
+    begin_definition(table.name);
+    sql::Writer::add_column(table, with_collation(column));
+  }
+
+  void widen_column(const Table& table, const Column& column) override {
+    provide_types({column});
+    begin_definition(table.name);
+    const std::string name = session.dialect().table_name(table.name);
+    const Field field = look_up_fields(session.direct(), name, {Column{column.name}}).front();
+    session.send(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {} USING {}", name, field.stored,
+                             with_collation(column).type.native, widened(field, column.type)));
+  }
+
+  void write(const Table& table, Op op, const Batch& rows) override {
+    provide_types(table.columns);
+    sql::Writer::write(table, op, rows);
+  }
+
+  Reader& reader() override {
+    end_run();
+    Connection& connection = session.direct();
+    if (!reader_) {
+      reader_ = open_target_reader(connection, session.dialect());
+    }
+    return *reader_;
+  }
+
+ private:
+  Provisions::Lender lender() {
+    return [this](const std::function<void(Connection&)>& work) {
+      if (in_transaction()) {
+        work(*pool_.lease());
+      } else {
+        work(session.direct());
+      }
+    };
+  }
+
+  void provide_types(const std::vector<Column>& columns) {
+    for (const Column& column : columns) {
+      if (!column.definition.empty()) {
+        provisions_.provide_type(lender(), column);
+      }
+    }
+  }
+
+  // The source's collation, if this server has it.
+  Column with_collation(Column column) {
+    const std::string collation = Definition::unpack(column.definition).collation;
+    if (!collation.empty() &&
+        !session
+             .query(fmt::format("SELECT FROM pg_type WHERE oid = to_regtype({})"
+                                " AND typcollation <> 0 AND to_regcollation({}) IS NOT NULL",
+                                quote_text(column.type.native), quote_text(collation)))
+             .empty()) {
+      column.type.native += " COLLATE " + collation;
+    }
+    return column;
+  }
+
+  ConnectionPool& pool_;
+  std::string default_schema_;
+  Provisions& provisions_;
+  std::unique_ptr<Reader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> open_writer(ConnectionPool& pool, const std::string& default_schema,
+                                    const sql::State& state, Provisions& provisions) {
+  return std::make_unique<PostgresWriter>(pool, default_schema, state, provisions);
+}
+
+}  // namespace rowtide::postgres
