@@ -1,6 +1,7 @@
 #include "core/source.h"
 
 #include "connectors/postgres/describe.h"
+#include "connectors/postgres/log_source.h"
 #include "connectors/postgres/open_transactions.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/postgres/reader.h"
@@ -15,7 +16,8 @@ class PostgresSource : public Source {
  public:
   explicit PostgresSource(Url url)
       : url_(std::move(url)),
-        pool_([this] { return std::make_unique<Connection>(url_, Purpose::Read); }) {}
+        pool_([this] { return std::make_unique<Connection>(url_, Purpose::Read); }),
+        log_(open_log_source(url_, pool_)) {}
 
   SourceInfo info() override {
     const ServerIdentity server = identify(*pool_.lease());
@@ -52,9 +54,12 @@ class PostgresSource : public Source {
 
   OpenTransactions open_transactions() override { return list_open_transactions(*pool_.lease()); }
 
+  LogSource* log() override { return log_.get(); }
+
  private:
   Url url_;
   ConnectionPool pool_;
+  std::unique_ptr<LogSource> log_;
 };
 
 }  // namespace
