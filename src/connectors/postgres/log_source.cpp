@@ -17,6 +17,18 @@ namespace {
 
 constexpr std::size_t kTemporaryNameDigits = 8;
 
+// Changes with the publication's options and schemas, and with its entries for the table and for
+// the table's partitions and ancestors.
+constexpr const char* kEntriesQuery = R"(
+SELECT n - 1, md5(concat(p.oid, ' ', p.xmin,
+  ARRAY(SELECT objid FROM pg_depend WHERE classid = to_regclass('pg_publication_namespace')
+    AND refclassid = 'pg_publication'::regclass AND refobjid = p.oid ORDER BY 1),
+  ARRAY(SELECT oid FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = ANY(ARRAY(
+    SELECT relation UNION SELECT relid FROM pg_partition_tree(relation)
+    UNION SELECT relid FROM pg_partition_ancestors(relation))::oid[]) ORDER BY 1)))
+FROM pg_publication p, unnest($2::text[]) WITH ORDINALITY t(name, n), to_regclass(name) relation
+WHERE pubname = $1)";
+
 std::string own_name(const std::string& id) {
   return "rowtide_" + id;
 }
@@ -193,6 +205,26 @@ class PgoutputSource final : public LogSource {
 
 std::unique_ptr<LogSource> open_log_source(const Url& url, ConnectionPool& pool) {
   return std::make_unique<PgoutputSource>(url, pool);
+}
+
+void add_publication_to_versions(Connection& connection, const Url& url,
+                                 std::vector<std::optional<Table>>& tables) {
+  const std::optional<std::string> publication = url.option("publication");
+  if (!publication) {
+    return;
+  }
+  std::vector<Table*> stored;
+  std::vector<std::string> names;
+  for (std::optional<Table>& table : tables) {
+    if (table && !table->version.empty()) {
+      stored.push_back(&*table);
+      names.push_back(quote_table(table->name));
+    }
+  }
+  const Result entries = connection.run(kEntriesQuery, {*publication, list_text(names)});
+  for (int row = 0; row < entries.rows(); ++row) {
+    stored.at(static_cast<std::size_t>(entries.integer(row, 0)))->version += entries.text(row, 1);
+  }
 }
 
 }  // namespace rowtide::postgres

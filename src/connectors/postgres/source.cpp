@@ -31,7 +31,10 @@ class PostgresSource : public Source {
 
   std::vector<std::optional<Table>> describe(
       const std::vector<DescribeRequest>& requests) override {
-    return postgres::describe(*pool_.lease(), requests);
+    const Lease connection = pool_.lease();
+    std::vector<std::optional<Table>> tables = postgres::describe(*connection, requests);
+    add_publication_to_versions(*connection, url_, tables);
+    return tables;
   }
 
   std::vector<Problem> check(const std::vector<const Table*>& tables) override {
