@@ -58,6 +58,10 @@ class Postgres(Server):
         """Turns a standby into a primary."""
         self._run("pg_ctl", "promote", "--wait", "-D", self.data)
 
+    def skip_to_transaction(self, xid: int) -> None:
+        """Sets the next transaction id of a stopped server whose rows are all frozen."""
+        self._run("pg_resetwal", "-D", self.data, "-x", str(xid), "-u", str(xid))
+
     def _set_up(self) -> None:
         if programs.IS_ROOT:
             for path in (self.folder, *self.folder.iterdir()):

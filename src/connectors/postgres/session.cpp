@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "connectors/postgres/literals.h"
 #include "connectors/postgres/relations.h"
 #include "core/text.h"
@@ -123,14 +121,11 @@ void Session::recover_from(const Error& error) {
 
 // A label that the target lacks was added to the source's type after it was described.
 void Session::note_enums(const std::vector<Column>& columns) {
-  writes_source_enums_ =
-      std::ranges::any_of(columns,
-                          [](const Column& column) {
-                            return std::ranges::any_of(
-                                Definition::unpack(column.definition).recipes,
-                                [](const Recipe& recipe) { return !recipe.labels.empty(); });
-                          }) ||
-      (writes_source_enums_ && !counts_.empty());
+  for (const Column& column : columns) {
+    for (const Recipe& recipe : Definition::unpack(column.definition).recipes) {
+      writes_source_enums_ = writes_source_enums_ || !recipe.labels.empty();
+    }
+  }
 }
 
 void Session::wait() {
