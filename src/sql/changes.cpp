@@ -63,8 +63,15 @@ Changes::Changes(const Dialect& dialect, const Table& table, From from)
   }
 }
 
-bool Changes::in_key(std::size_t column) const {
-  return std::ranges::find(key_, column) != key_.end();
+bool Changes::is_updated(std::size_t column) const {
+  return std::ranges::count(key_, column) + std::ranges::count(never_updated_, column) == 0;
+}
+
+std::string Changes::select_changed(std::size_t column) const {
+  const std::string changed =
+      dialect_.differs({table_.columns[column]}, {stored_[column]}, {values_[column]});
+  return dialect_.first_rows(
+      fmt::format("{} JOIN {} AS t ON {} WHERE {}", select("1"), name_, key_matches(), changed), 1);
 }
 
 std::string Changes::select(const std::string& list) const {
@@ -97,7 +104,7 @@ std::string Changes::updated_value(std::size_t column, const Strings& incoming) 
 std::string Changes::assignments(const Strings& incoming) const {
   Strings parts;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (!in_key(i)) {
+    if (is_updated(i)) {
       parts.push_back(columns_[i] + " = " + updated_value(i, incoming));
     }
   }
@@ -110,7 +117,7 @@ std::string Changes::differs(const Strings& incoming) const {
   Strings left;
   Strings right;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (!in_key(i) && table_.columns[i].role == Role::Value) {
+    if (is_updated(i) && table_.columns[i].role == Role::Value) {
       compared.push_back(table_.columns[i]);
       left.push_back(stored_[i]);
       right.push_back(incoming[i]);

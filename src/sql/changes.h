@@ -25,6 +25,12 @@ class Changes {
   // Both must outlive this object.
   Changes(const Dialect& dialect, const Table& table, From from);
 
+  // From the stage: a SELECT with a row if some stored row has another value in this column.
+  std::string select_changed(std::size_t column) const;
+
+  // From here on no UPDATE sets this column.
+  void never_update(std::size_t column) { never_updated_.push_back(column); }
+
   // Needs a unique index on the key.
   std::string upsert() const;
 
@@ -50,7 +56,7 @@ class Changes {
   Reinsertion reinsert(const Strings& kept) const;
 
  private:
-  bool in_key(std::size_t column) const;
+  bool is_updated(std::size_t column) const;
   std::string select(const std::string& list) const;
   std::string key_matches() const;
   Strings key_values() const;
@@ -66,6 +72,7 @@ class Changes {
   bool staged_;
   std::string name_;
   std::vector<std::size_t> key_;
+  std::vector<std::size_t> never_updated_;
   Strings columns_;  // Quoted.
   Strings stored_;   // Each column of `t`.
   Strings values_;   // What stands for each incoming cell.

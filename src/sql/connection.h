@@ -24,6 +24,7 @@ struct TableFacts {
     std::string name;
     bool required = false;  // NOT NULL, with no default.
     bool generated = false;
+    bool insert_only = false;  // Takes a value in an INSERT but not in an UPDATE.
   };
 
   struct Index {

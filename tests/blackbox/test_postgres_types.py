@@ -121,9 +121,7 @@ def test_every_type_is_copied_merged_and_verified_unchanged(rowtide, database, s
         rowtide.verify(source, target)
         assert rowtide.sync(source, target).counts("written", table="mixed") == (0,)
         for table in tables:
-            source.execute(
-                f"UPDATE {table} SET id = -1 - id; UPDATE {table} SET id = -id % {rows}"
-            )
+            source.execute(f"UPDATE {table} SET id = -1 - id; UPDATE {table} SET id = -id % {rows}")
 
 
 @pytest.mark.parametrize(

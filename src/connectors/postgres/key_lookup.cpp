@@ -62,15 +62,20 @@ std::string key_condition(const std::vector<Field>& key, const Batch& keys) {
   Texts right;
   Texts arrays;
   Texts aliases;
+  std::string castable = "true";
   for (std::size_t i = 0; i < key.size(); ++i) {
     const Comparison part = comparison_for(key[i]);
     left.push_back(part.expression);
     aliases.push_back(fmt::format("k{}", i));
     right.push_back(aliases.back() + "::" + part.type);
     arrays.push_back(quote_text(list_text(lists[i])) + "::text[]");
+    if (key[i].is_binary && find_builtin(key[i].oid) == nullptr) {  // An enum may lack the label.
+      castable +=
+          fmt::format(" AND {} = ANY(enum_range(NULL::{})::text[])", aliases.back(), part.type);
+    }
   }
-  return fmt::format("({}) IN (SELECT {} FROM unnest({}) AS keys({}))", join(left, ", "),
-                     join(right, ", "), join(arrays, ", "), join(aliases, ", "));
+  return fmt::format("({}) IN (SELECT {} FROM unnest({}) AS keys({}) WHERE {})", join(left, ", "),
+                     join(right, ", "), join(arrays, ", "), join(aliases, ", "), castable);
 }
 
 }  // namespace rowtide::postgres

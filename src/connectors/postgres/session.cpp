@@ -188,8 +188,8 @@ sql::TableFacts Session::facts(const TableName& table) {
   sql::TableFacts facts{.refers_to_itself = relation->extras[0] == "t",
                         .deletes_spread = relation->extras[1] == "t"};
   for (const Attribute& attribute : relation->attributes) {
-    facts.fields.push_back(
-        {attribute.raw.name, attribute.not_null && !attribute.has_default, attribute.generated});
+    facts.fields.push_back({attribute.raw.name, attribute.not_null && !attribute.has_default,
+                            attribute.generated, attribute.always_identity});
   }
   for (const Index& index : relation->indexes) {
     facts.indexes.push_back({index.columns, index.unique, index.primary, index.deferrable});
