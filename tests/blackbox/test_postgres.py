@@ -204,6 +204,28 @@ def test_standby_is_the_same_source_as_its_primary(rowtide, private_server, data
     assert "read-only" in rowtide("sync", sqlite, replica, expect=USAGE).text
 
 
+@pytest.mark.parametrize("cursor", ["id", "xmin"])
+def test_failover_that_takes_back_commits_is_mended(
+    rowtide, private_server, database, sqlite, cursor
+):
+    primary = private_server("postgres")
+    source = database(primary)
+    numbers(source)
+    standby = private_server("postgres", standby_of=primary)
+    standby.promote()
+    for n in range(50):
+        source.execute(f"UPDATE t SET v = 'taken back'; INSERT INTO t VALUES ({100 + n})")
+    options = {"cursor": cursor, "lookback": "0s"}
+    rowtide.sync(source, sqlite, **options)
+
+    source.url = urlsplit(standby.url)._replace(path=f"/{source.name}").geturl()
+    source.reconnect()
+    for change in ["CHECKPOINT", "INSERT INTO t VALUES (4)", "UPDATE t SET id = 5 WHERE id = 4"]:
+        source.execute(change)
+        rowtide.sync(source, sqlite, **options, delete_check="1h")
+        assert sqlite.rows("t") == source.rows("t")
+
+
 def test_tls_is_used_and_the_certificate_checked(rowtide, private_server, database):
     server, stranger = (private_server("postgres", tls=True) for _ in range(2))
     source, target = database(server), database(server)

@@ -36,10 +36,13 @@ CASE WHEN EXISTS (SELECT FROM pg_sequence WHERE seqcache > 1) THEN ARRAY(
     WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid
       AND (SELECT seqcache > 1 FROM pg_sequence WHERE seqrelid = objid)) END)";
 
-enum Extra : std::uint8_t { kOid, kFiles, kCached, kRowSecurity, kWholeGrant, kStandby };
+// A failover or a restore starts a new timeline, and may have taken back commits.
+constexpr const char* kOrigin = "(SELECT timeline_id FROM pg_control_checkpoint()) || ':' || c.oid";
+
+enum Extra : std::uint8_t { kTimelineAndOid, kFiles, kCached, kRowSecurity, kWholeGrant, kStandby };
 
 std::vector<std::string> source_extras() {
-  return {"c.oid",
+  return {kOrigin,
           fmt::format("(SELECT ARRAY[left(md5(string_agg(p.relfilenode::text, ',' ORDER BY p.oid)),"
                       " 16), sum({})::int8::text, bool_or(p.relkind = 'f')::text] FROM {})",
                       kRowEstimate, kStorage),
@@ -82,7 +85,7 @@ void add_source_facts(Table& table, const Relation& relation) {
   const Traits traits = traits_of(relation);
   table.key = choose_key(relation, table);
   table.traits = traits.pack();
-  table.version = extras[kOid] + ":" + files[0];
+  table.version = extras[kTimelineAndOid] + ":" + files[0];
   if (traits.is_stored() && is_local) {
     table.estimated_rows = files[1] == "NULL" ? 0 : std::stoll(files[1]);
   }

@@ -21,7 +21,7 @@ constexpr std::int64_t kRowsToJudgeOrder = 2000;
 bool can_bound(const Column& column) {
   const std::string& native = column.type.native;
   if (column.type.kind == Kind::Text) {
-    return native == "text" || (native.starts_with("character") && !native.ends_with("]"));
+    return native == "text" || (native.starts_with("character") && !native.ends_with(']'));
   }
   return column.type.kind != Kind::Json && column.type.kind != Kind::Bool;
 }

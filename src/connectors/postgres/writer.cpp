@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "connectors/postgres/builtin_types.h"
 #include "connectors/postgres/literals.h"
 #include "connectors/postgres/reader.h"
@@ -24,8 +26,7 @@ std::string widened(const Field& field, const Type& type) {
   if (from == Kind::Bool && type.kind != Kind::Text && type.kind != Kind::Bool) {
     return field.stored + "::int";
   }
-  const bool by_text = from == Kind::Float || !field.is_binary ||
-                       (from == Kind::Text && find_builtin(field.oid) == nullptr);
+  const bool by_text = from == Kind::Float || find_builtin(field.oid) == nullptr;
   return fmt::format("{}{}::{}", field.stored, by_text ? "::text" : "", type.native);
 }
 
@@ -71,6 +72,9 @@ class PostgresWriter : private SessionOwner, public sql::Writer {
   void widen_column(const Table& table, const Column& column) override {
     provide_types({column});
     begin_definition(table.name);
+    if (has_type(table.name, column)) {
+      return;  // Its enum has gained a label, which needs no rewrite.
+    }
     const std::string name = session.dialect().table_name(table.name);
     const Field field = look_up_fields(session.direct(), name, {Column{column.name}}).front();
     session.send(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {} USING {}", name, field.stored,
@@ -108,6 +112,14 @@ class PostgresWriter : private SessionOwner, public sql::Writer {
         provisions_.provide_type(lender(), column);
       }
     }
+  }
+
+  bool has_type(const TableName& table, const Column& column) {
+    const std::optional<Relation> relation = load_relations(session.direct(), {table}, {}).front();
+    return relation && std::ranges::any_of(relation->attributes, [&](const Attribute& attribute) {
+             return attribute.raw.name == column.name &&
+                    attribute.raw.spelling == column.type.native;
+           });
   }
 
   // The source's collation, if this server has it.
