@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "core/calendar.h"
-#include "core/secrets.h"
+#include "core/printable.h"
 
 namespace rowtide::log {
 namespace {
@@ -33,7 +33,8 @@ void write(Level level, std::string_view message) {
   }
   std::string line;
   append_moment(line, moment_of_micros(Kind::TimestampTz, now_micros()), 3);
-  line += fmt::format(" {}: {}\n", kLevelNames.at(static_cast<std::size_t>(level)), scrub(message));
+  line +=
+      fmt::format(" {}: {}\n", kLevelNames.at(static_cast<std::size_t>(level)), printable(message));
   // One call keeps threads' lines apart. A closed standard error must not end the run.
   static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
 }

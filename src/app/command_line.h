@@ -1,0 +1,48 @@
+// The arguments of one command, checked as far as they can be without a file or a database.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/node.h"
+#include "app/substitution.h"
+#include "app/table_keys.h"
+#include "core/log.h"
+#include "engine/engine.h"
+
+namespace rowtide::app {
+
+enum class Command : std::uint8_t { Sync, Check, Verify, Status, Resync, Rewind, Drop, Init, Demo };
+
+struct TableFlag {
+  const TableKey* key;
+  Node value;
+};
+
+struct CommandLine {
+  std::optional<Command> command;  // None for --help and --version, which only have a `reply`.
+  std::string reply;
+
+  std::vector<std::string> endpoints;  // PIPELINE.yaml, or SOURCE TARGET.
+  std::vector<TableFlag> table_flags;
+  std::vector<std::string> tables;
+  std::vector<std::string> skipped_tables;
+  Parameters parameters;
+  std::string name;
+  std::string mask_key;
+  int workers = 0;
+  bool take_over = false;
+  log::Level log_level = log::Level::Warn;
+
+  SyncOptions sync;
+  bool repair = false;
+  std::string resync_where;
+  std::string rewind_to;
+};
+
+// `arguments` are without the program's name. Throws Configuration.
+CommandLine parse_command_line(const std::vector<std::string>& arguments);
+
+}  // namespace rowtide::app

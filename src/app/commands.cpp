@@ -1,0 +1,101 @@
+#include "app/commands.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "app/command_line.h"
+#include "app/console.h"
+#include "app/demo.h"
+#include "app/init.h"
+#include "app/outcome.h"
+#include "app/output.h"
+#include "app/progress.h"
+#include "app/setup.h"
+#include "app/signals.h"
+#include "connectors/registry.h"
+#include "engine/engine.h"
+
+namespace rowtide::app {
+namespace {
+
+void run_pipeline(const CommandLine& line, Command command, bool json, Outcome& outcome) {
+  const Setup setup = make_setup(line);
+  outcome.pipeline = setup.pipeline.name;
+  // Commands that only look have nothing to commit, so a signal may simply end them.
+  const bool only_looks =
+      command == Command::Check || command == Command::Status || command == Command::Init;
+  const std::stop_token stop = only_looks ? std::stop_token() : stop_on_signal();
+  const auto source = open_source(setup.source);
+  const auto target = open_target(setup.target);
+  Progress progress(line.sync.follow, json);
+  const Job job{setup.pipeline, *source, *target, progress, stop, line.take_over, {}};
+  switch (command) {
+    case Command::Sync:
+      outcome.followed = line.sync.follow;
+      outcome.report = sync(job, line.sync);
+      break;
+    case Command::Check:
+      outcome.report = check(job);
+      break;
+    case Command::Verify:
+      outcome.report = verify(job, line.repair);
+      break;
+    case Command::Status:
+      outcome.report = status(job);
+      break;
+    case Command::Resync:
+      outcome.report = resync(job, line.resync_where);
+      break;
+    case Command::Rewind:
+      outcome.report = rewind(job, line.rewind_to);
+      break;
+    case Command::Drop:
+      outcome.report = DropReport{drop(job)};
+      break;
+    default:
+      outcome.report = Reply{"file", draft_pipeline(line, setup, *source)};
+  }
+}
+
+Outcome outcome_of(const std::vector<std::string>& arguments, bool json) {
+  Outcome outcome;
+  try {
+    const CommandLine line = parse_command_line(arguments);
+    log::set_level(line.log_level);
+    if (!line.command) {
+      outcome.report = Reply{"text", line.reply};
+    } else if (line.command == Command::Demo) {
+      outcome.report = Reply{"text", run_demo(json ? print_aside : print, [](const auto& words) {
+                               return outcome_of(words, false);
+                             })};
+    } else {
+      run_pipeline(line, *line.command, json, outcome);
+    }
+  } catch (const Error& error) {
+    outcome.error = error;
+  } catch (const std::exception& error) {
+    outcome.error = Error(ErrorKind::Failed, error.what());
+  }
+  return outcome;
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& arguments) {
+  // Looked for here, since arguments that cannot be parsed must be answered in JSON too.
+  const bool json = std::ranges::count(arguments, "--json") > 0;
+  const Outcome outcome = outcome_of(arguments, json);
+  int status = exit_status(outcome);
+  try {
+    print(json ? as_json(outcome) : as_text(outcome));
+  } catch (const Error& error) {
+    print_aside(error_lines(error));
+    status = std::max(status, kExitFailed);
+  }
+  for (const Failure& failure : failures_of(outcome)) {
+    print_aside(error_lines(failure.error, failure.table));
+  }
+  return status;
+}
+
+}  // namespace rowtide::app

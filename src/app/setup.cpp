@@ -1,0 +1,105 @@
+#include "app/setup.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "app/document.h"
+#include "core/secrets.h"
+
+namespace rowtide::app {
+namespace {
+
+constexpr const char* kUsageHint =
+    "Give a pipeline file, or two URLs such as postgres://user@host/db sqlite:copy.db.";
+
+std::string database_name(const Url& url) {
+  const std::string name = url.scheme() == "sqlite" ? stem_of(url.path()) : url.path();
+  return name.empty() ? url.scheme() : name;
+}
+
+Setup read_endpoints(const CommandLine& line) {
+  const std::vector<std::string>& words = line.endpoints;
+  if (words.size() == 1) {
+    if (words[0].find("://") != std::string::npos || words[0].starts_with("sqlite:")) {
+      refuse_line(0, "there is a source but no target", kUsageHint);
+    }
+    return parse_pipeline(read_file(words[0]), words[0], line.parameters, line.name);
+  }
+  if (words.size() != 2) {
+    refuse_line(
+        0, words.empty() ? "no pipeline is given" : "there are too many arguments",
+        kUsageHint + std::string(words.empty() ? "" : " Put values with * or spaces in quotes."));
+  }
+  if (!line.parameters.empty()) {
+    refuse_line(0, "--param needs a pipeline file");
+  }
+  Setup setup{Url(words[0]), Url(words[1]), {}};
+  setup.pipeline.name = line.name.empty() ? database_name(setup.source) : line.name;
+  return setup;
+}
+
+TableOptions& entry_for(Pipeline& pipeline, const std::string& pattern) {
+  const auto found = std::ranges::find(pipeline.tables, pattern, &TableEntry::pattern);
+  return (found != pipeline.tables.end() ? *found
+                                         : pipeline.tables.emplace_back(TableEntry{pattern, {}}))
+      .options;
+}
+
+// A query is one table's, so it cannot stay among the defaults.
+void name_query(Pipeline& pipeline, const CommandLine& line) {
+  std::vector<std::string> names = line.tables;
+  if (names.empty() && pipeline.tables.size() == 1) {
+    names.push_back(pipeline.tables.front().pattern);
+  }
+  if (names.size() != 1) {
+    refuse_line(0, "a query needs one name for its result",
+                "Add one --table NAME, or put `query` under a name in `tables`.");
+  }
+  entry_for(pipeline, names.front()).query = std::exchange(pipeline.defaults.query, std::nullopt);
+}
+
+void choose_tables(Pipeline& pipeline, const CommandLine& line) {
+  if (line.endpoints.size() == 1 || line.command == Command::Resync ||
+      line.command == Command::Rewind) {
+    pipeline.only = line.tables;
+  } else {
+    for (const std::string& pattern : line.tables) {
+      entry_for(pipeline, pattern);
+    }
+  }
+  if (pipeline.defaults.query) {
+    name_query(pipeline, line);
+  }
+  for (const std::string& pattern : line.skipped_tables) {
+    entry_for(pipeline, pattern).skip = true;
+  }
+}
+
+void choose_mask_key(Pipeline& pipeline, const CommandLine& line) {
+  const char* const exported = std::getenv("ROWTIDE_MASK_KEY");  // NOLINT(concurrency-mt-unsafe)
+  if (!line.mask_key.empty()) {
+    pipeline.mask_key = line.mask_key;
+  } else if (pipeline.mask_key.empty() && exported != nullptr) {
+    pipeline.mask_key = exported;
+    register_secret(pipeline.mask_key);
+  }
+}
+
+}  // namespace
+
+Setup make_setup(const CommandLine& line) {
+  Setup setup = read_endpoints(line);
+  Pipeline& pipeline = setup.pipeline;
+  choose_mask_key(pipeline, line);
+  for (const auto& [key, value] : line.table_flags) {
+    key->set(pipeline.defaults, value);
+  }
+  choose_tables(pipeline, line);
+  if (line.workers != 0) {
+    pipeline.workers = line.workers;
+  }
+  return setup;
+}
+
+}  // namespace rowtide::app

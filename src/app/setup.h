@@ -1,0 +1,12 @@
+// Joins the pipeline file, if there is one, with the flags.
+#pragma once
+
+#include "app/command_line.h"
+#include "app/pipeline_file.h"
+
+namespace rowtide::app {
+
+// Connects to nothing. Throws Configuration.
+Setup make_setup(const CommandLine& line);
+
+}  // namespace rowtide::app
