@@ -1,0 +1,231 @@
+#include "engine/assess.h"
+
+#include <algorithm>
+
+#include "core/convert.h"
+#include "core/text.h"
+#include "engine/evolve.h"
+
+namespace rowtide {
+namespace {
+
+bool has_rows(const TableRun& table) {
+  return table.existing && table.existing->has_rows;
+}
+
+void settle_ownership(TableRun& table) {
+  TablePlan& plan = table.plan;
+  if (table.is_new && has_rows(table)) {
+    table.state.adopted = plan.options.write.has_value();
+    if (!plan.options.write) {
+      table.refusal = misconfigured(
+          fmt::format("the target table {} has rows that this pipeline did not write",
+                      plan.target.name.text()),
+          "Use --write merge to keep its other rows, or --write replace to remove them.");
+    }
+  }
+  table.state.adopted = table.state.adopted && plan.options.write != WriteStrategy::Replace;
+  if (table.state.adopted && !plan.options.deletes) {
+    plan.deletes = Deletes::Keep;
+  }
+  if (!table.is_new && table.existing && table.state.history != plan.history()) {
+    throw misconfigured(
+        fmt::format("the target table {} was made for {}", plan.target.name.text(),
+                    table.state.history ? "`write: append`" : "one row a key, not for a history"),
+        "Write to another table with `into`, or drop this one.");
+  }
+}
+
+void settle_sharing(TableRun& table, const Circumstances& circumstances) {
+  const std::string name = table.plan.target.name.text();
+  for (const Claim& claim : circumstances.claims) {
+    if (claim.pipeline == circumstances.pipeline || claim.target != name) {
+      continue;
+    }
+    table.plan.shared = true;
+    if ((claim.removes || table.plan.removes_rows()) && !table.refusal) {
+      table.refusal = misconfigured(
+          fmt::format("pipeline {} writes to {} too, and one would remove the other's rows",
+                      claim.pipeline, name),
+          fmt::format("Run both with --deletes keep, use another `into`, or end the other with "
+                      "`rowtide drop --name {}`.",
+                      claim.pipeline));
+    }
+  }
+  if (table.plan.shared && table.plan.deletes != Deletes::Keep && table.plan.mode != Mode::Log) {
+    table.notes.emplace_back("deletes are not looked for, since other pipelines share the table");
+  }
+}
+
+void start_afresh_if_emptied(TableRun& table) {
+  TableState& state = table.state;
+  if (table.is_new || has_rows(table) || (table.existing && !state.filled && !state.copying)) {
+    return;
+  }
+  if (state.filled) {
+    table.notes.emplace_back("the target table was dropped or emptied, so it is copied again");
+  }
+  state.copying = true;
+  state.filled = false;
+  state.adopted = false;
+  state.ranges.clear();
+  state.cursor = {};
+}
+
+void settle_bounds(TableRun& table) {
+  TablePlan& plan = table.plan;
+  TableState& state = table.state;
+  const std::string name = plan.cursor ? join(plan.cursor->columns, ",") : "";
+  const std::string polled = plan.polled ? name + "/" + plan.polled->columns[0] : "";
+  const bool same_cursor = !table.is_new && state.mode == plan.mode && state.cursor_name == polled;
+  const bool same_kind = state.cursor.position.is_null() || !plan.polled ||
+                         is_moment(state.cursor.position.kind()) == is_moment(plan.polled->kind);
+  if (!same_cursor || !same_kind) {
+    table.owe_recopy({"its mode or cursor changed"});
+    state.cursor = {};
+    state.cursor_name = polled;
+  }
+  const std::string since = plan.options.since.value_or("");
+  if (!same_cursor || plan.mode == Mode::Full) {
+    state.since = since;
+    state.floor = plan.floor;
+  } else if (!since.empty() && since != state.since &&
+             (plan.mode == Mode::Log || order(plan.floor.cell(), state.floor.cell()) != 0)) {
+    table.refusal = misconfigured(
+        fmt::format("`since` is {}, but this table started from {}", since,
+                    state.since.empty() ? "its first row" : state.since),
+        fmt::format("Move it with `rowtide rewind --table {} --to '{}'`, or leave `since` out.",
+                    table.label(), since));
+  }
+  plan.floor = state.floor;
+  if (std::exchange(state.until, plan.options.until.value_or("")) != state.until) {
+    state.cursor.mark.clear();
+  }
+}
+
+void rewind_cursor(TableRun& table, const std::string& to) {
+  TableState& state = table.state;
+  const Value value = table.plan.cursor->parse(to, "--to");
+  state.cursor = {};
+  if (table.plan.polled->columns == table.plan.cursor->columns) {
+    state.cursor.position = value;
+  }
+  if (!state.floor.is_null() && order(value.cell(), state.floor.cell()) < 0) {
+    state.floor = value;
+  }
+  if (!table.plan.keyed()) {
+    table.owe_recopy({"it was rewound"});
+  }
+}
+
+// True if the user asked for the table to be copied again.
+bool take_requests(TableRun& table, const std::vector<Request>& requests) {
+  bool resync = false;
+  for (const Request& request : requests) {
+    if (!request.concerns(table.label())) {
+      continue;
+    }
+    if (request.action == Request::Action::Resync) {
+      table.owe_recopy({"", table.plan.keyed() ? request.argument : ""});
+      table.state.recopy.value().reason = Recopy::kAskedFor;
+      resync = true;
+    } else if (request.action == Request::Action::Compare) {
+      table.owe_recopy({"a run that had lost the pipeline may have written to it"});
+    } else if (request.action == Request::Action::Rewind && !table.is_new && table.plan.polled) {
+      rewind_cursor(table, request.argument);
+      if (table.plan.options.since == request.argument) {
+        table.state.since = request.argument;
+      }
+    }
+  }
+  return resync;
+}
+
+void notice_changes(TableRun& table) {
+  TablePlan& plan = table.plan;
+  TableState& state = table.state;
+  const bool without_copy = plan.mode == Mode::Log && !state.since.empty();
+  if (state.settings != plan.settings) {
+    table.owe_recopy({"its settings changed", "", without_copy});
+    table.alterations.build_key = table.existing && plan.keyed();
+  } else if (state.source.version != plan.source.version && plan.mode != Mode::Full) {
+    table.owe_recopy({"the source table was rewritten, truncated or made again", "", without_copy});
+  }
+  if (state.dirty && !plan.keyed() && !(plan.mode == Mode::Log && plan.history())) {
+    table.owe_recopy({"the last run ended between its rows and its position"});
+  }
+}
+
+void add_first_notes(TablePlan& plan) {
+  std::vector<std::string> cut;
+  for (std::size_t at = 0; at < plan.copied(); ++at) {
+    const Type& from = plan.read[at].type;
+    const Type& to = plan.target.columns[at].type;
+    const auto has_fraction = [](Kind kind) {
+      return kind == Kind::Time || kind == Kind::Timestamp || kind == Kind::TimestampTz;
+    };
+    if (has_fraction(from.kind) && has_fraction(to.kind) && to.fraction < from.fraction) {
+      cut.push_back(fmt::format("{} ({} digits)", plan.read[at].name, to.fraction));
+    }
+  }
+  if (!cut.empty()) {
+    plan.first_notes.push_back("fractions of a second are cut in " + join(cut, ", "));
+  }
+  if (!plan.floor.is_null()) {
+    plan.first_notes.push_back(fmt::format(
+        "since {}{}", to_text(plan.floor.cell()),
+        plan.floor.kind() == Kind::Timestamp ? " (the column has no zone; an offset is read to UTC)"
+        : plan.floor.kind() == Kind::TimestampTz ? " (UTC)"
+                                                 : ""));
+  }
+  if (plan.removes_rows()) {
+    plan.first_notes.emplace_back("deletes are mirrored (--deletes keep makes an archive)");
+  }
+}
+
+}  // namespace
+
+void assess(TableRun& table, const TableState* stored, const Circumstances& circumstances) {
+  TablePlan& plan = table.plan;
+  TableState& state = table.state;
+  table.is_new = stored == nullptr || stored->target != plan.target.name;
+  if (!table.is_new) {
+    state = *stored;
+    table.stored = stored->record;
+    table.committed_position = stored->cursor.position;
+  }
+  settle_ownership(table);
+  settle_sharing(table, circumstances);
+  start_afresh_if_emptied(table);
+  const bool resync = take_requests(table, circumstances.requests);
+  settle_bounds(table);
+  notice_changes(table);
+  evolve(table, circumstances.endpoints, circumstances.target, resync);
+  add_first_notes(plan);
+  if (!plan.source.partial_view.empty()) {
+    plan.notes.push_back(plan.source.partial_view);
+  }
+
+  if (state.copying && !has_rows(table)) {
+    state.recopy.reset();  // Nothing is there to compare.
+  } else if (table.is_new) {
+    state.recopy = Recopy{"the target table has rows"};
+  }
+  table.alterations.build_key =
+      table.alterations.build_key || (state.copying && table.existing && plan.keyed());
+  state.source = plan.source;
+  state.target = plan.target.name;
+  state.mode = plan.mode;
+  state.history = plan.history();
+  state.settings = plan.settings;
+  table.ledger.sequence = state.sequence;
+  table.ledger.has_rejects = state.has_rejects;
+
+  const auto is_current = [&](const Claim& claim) {
+    return claim.pipeline == circumstances.pipeline && claim.target == state.target.text() &&
+           claim.removes == plan.removes_rows();
+  };
+  table.claimed = std::ranges::any_of(circumstances.claims, is_current);
+}
+
+}  // namespace rowtide

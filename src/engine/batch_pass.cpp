@@ -1,0 +1,129 @@
+#include "engine/batch_pass.h"
+
+#include <algorithm>
+#include <deque>
+#include <thread>
+
+#include "engine/group.h"
+#include "engine/range_copy.h"
+#include "engine/sampling.h"
+#include "engine/stopwatch.h"
+#include "engine/survey.h"
+
+namespace rowtide {
+namespace {
+
+// Each worker needs some MB, and the whole must stay under 128.
+constexpr int kMostDefaultWorkers = 4;
+
+void copy_in_ranges(const Pass& pass, std::deque<RangeCopy>& copies) {
+  const int most = pass.endpoints.target.max_writers;
+  const Stopwatch stopwatch;
+  std::vector<std::pair<RangeCopy*, std::size_t>> ranges;
+  for (RangeCopy& copy : copies) {
+    if (copy.table().guard([&] { copy.begin(); })) {
+      for (const std::size_t range : copy.pending()) {
+        ranges.emplace_back(&copy, range);
+      }
+    }
+  }
+  const auto has_failed = [](TableRun& table) {
+    const std::lock_guard lock(table.ledger.mutex);
+    return table.error.has_value();
+  };
+  in_parallel(pass.job, most, ranges.size(), [&](std::size_t i) {
+    RangeCopy& copy = *ranges[i].first;
+    if (!has_failed(copy.table())) {
+      copy.table().guard([&] { copy.copy(ranges[i].second); });
+    }
+  });
+  in_parallel(pass.job, most, copies.size(), [&](std::size_t i) {
+    TableRun& table = copies[i].table();
+    if (!table.error) {
+      table.guard([&] { copies[i].finish(); });
+    }
+    table.seconds += stopwatch.seconds();
+  });
+}
+
+// Their positions can still move, as bounds are listed or an exact cursor runs on.
+void commit_idle(const Pass& pass, const Tables& idle) {
+  std::vector<StateRecord> records;
+  for (TableRun* table : idle) {
+    table->state.cursor = table->sample.next;
+    table->add_records(records);
+    note_skipped_look(*table);
+  }
+  if (!records.empty()) {
+    pass.job.target.open_writer()->commit(records);
+  }
+  for (TableRun* table : idle) {
+    table->done = true;
+  }
+}
+
+std::int64_t size_of(const Tables& group) {
+  std::int64_t rows = 0;
+  for (const TableRun* table : group) {
+    rows += table->plan.source.estimated_rows;
+  }
+  return rows;
+}
+
+}  // namespace
+
+void in_parallel(const Job& job, int most_threads, std::size_t count,
+                 const std::function<void(std::size_t)>& work) {
+  const int cores = static_cast<int>(std::thread::hardware_concurrency());
+  int threads =
+      job.pipeline.workers > 0 ? job.pipeline.workers : std::clamp(cores, 2, kMostDefaultWorkers);
+  threads = most_threads > 0 ? std::min(threads, most_threads) : threads;
+  std::atomic<std::size_t> next = 0;
+  const auto drain = [&] {
+    for (std::size_t i = next++; i < count; i = next++) {
+      work(i);
+    }
+  };
+  std::vector<std::jthread> helpers;
+  for (std::size_t i = 1; i < std::min(count, static_cast<std::size_t>(threads)); ++i) {
+    helpers.emplace_back(drain);
+  }
+  drain();
+}
+
+void run_batch_pass(const Pass& pass, const SourceClock& clock, const Tables& tables) {
+  for (TableRun* table : tables) {
+    table->in_batch = true;
+  }
+  Tables polled = tables;
+  std::erase_if(polled, [](const TableRun* table) { return !table->plan.polled; });
+  sample_cursors(pass.job, clock, polled);
+
+  Tables healthy = tables;
+  std::erase_if(healthy, [](const TableRun* table) { return table->error.has_value(); });
+  Tables idle;
+  std::vector<Tables> groups;
+  std::deque<RangeCopy> copies;
+  const auto is_busy = [&](const TableRun* table) { return has_work(*table, pass.started_micros); };
+  for (Tables& group : linked_groups(healthy)) {
+    if (std::ranges::none_of(group, is_busy)) {
+      idle.insert(idle.end(), group.begin(), group.end());
+    } else if (group.size() == 1 && RangeCopy::suits(pass, *group[0])) {
+      copies.emplace_back(pass, *group[0]);
+    } else {
+      groups.push_back(std::move(group));
+    }
+  }
+  commit_idle(pass, idle);
+
+  std::ranges::stable_sort(groups, std::greater(), size_of);
+  in_parallel(pass.job, pass.endpoints.target.max_writers, groups.size(), [&](std::size_t i) {
+    groups[i][0]->guard([&] {
+      throw_if_stopped(pass.job.stop);
+      sync_group(pass, groups[i], *pass.job.target.open_writer());
+    });
+  });
+  copy_in_ranges(pass, copies);
+}
+
+}  // namespace rowtide

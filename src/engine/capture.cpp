@@ -1,0 +1,150 @@
+#include "engine/capture.h"
+
+#include <algorithm>
+
+#include "core/log.h"
+#include "core/text.h"
+#include "engine/group.h"
+#include "engine/survey.h"
+
+namespace rowtide {
+namespace {
+
+void require_no_problems(const std::vector<Problem>& problems) {
+  std::vector<std::string> messages;
+  std::vector<std::string> remedies;
+  for (const Problem& problem : problems) {
+    if (problem.blocking) {
+      messages.push_back((problem.table.empty() ? "" : problem.table + ": ") + problem.message);
+      remedies.push_back(problem.remedy);
+    }
+  }
+  if (!messages.empty()) {
+    throw misconfigured(join(messages, "; "), join(remedies, " "));
+  }
+}
+
+// The one `since` that a new pipeline starts from; empty to start from now.
+std::string shared_start(const PipelineState& state, const Tables& tables) {
+  const std::string& first = tables.front()->state.since;
+  const auto starts_there = [&](const TableRun* table) {
+    return table->is_new && table->state.since == first;
+  };
+  if (state.position.empty() && std::ranges::all_of(tables, starts_there)) {
+    return first == "now" ? "" : first;
+  }
+  for (const TableRun* table : tables) {
+    const std::string& since = table->state.since;
+    const auto started_there = [&](const auto& other) { return other.second.since == since; };
+    if (table->is_new && !since.empty() && since != "now" &&
+        std::ranges::none_of(state.tables, started_there)) {
+      throw misconfigured(
+          fmt::format("{} has a `since` of its own, but a pipeline has one position in the log",
+                      table->label()),
+          "Use `since: now` for it, or give it a pipeline of its own.");
+    }
+  }
+  return "";
+}
+
+// A first copy is spared under `since`, and goes beside the stream when others are waiting for
+// that.
+void choose_first_copies(const Tables& tables, bool follow) {
+  const bool others_are_live =
+      std::ranges::any_of(tables, [](auto* table) { return !table->state.copying; });
+  for (TableRun* table : tables) {
+    TableState& state = table->state;
+    if (state.copying && !state.since.empty()) {
+      state.copying = false;
+      state.recopy = table->is_new ? std::nullopt : state.recopy;
+    } else if (state.copying && follow && others_are_live && state.ranges.empty() &&
+               !needs_exact_copy(*table)) {
+      state.copying = false;
+      table->owe_recopy({"it is new to the pipeline"});
+    }
+  }
+}
+
+}  // namespace
+
+bool may_use_log(const Pipeline& pipeline) {
+  return pipeline.defaults.mode == Mode::Log ||
+         std::ranges::any_of(pipeline.tables, [](const TableEntry& entry) {
+           return entry.options.mode == Mode::Log;
+         });
+}
+
+void start_capture(const Job& job, PipelineState& state, const Tables& tables, bool follow) {
+  LogSource& log = log_of(job);
+  const Capture capture = capture_of(tables);
+  const std::string start = shared_start(state, tables);
+  const std::vector<Problem> problems = log.check(capture);
+  if (state.captures && std::ranges::any_of(problems, &Problem::blocking)) {
+    // It may have to stop carrying a table, so that the application's own writes go through.
+    caught([&] { log.cover(capture); });
+  }
+  require_no_problems(problems);
+  if (!std::exchange(state.captures, true)) {
+    job.target.open_writer()->commit({pipeline_record(state)});
+  }
+  log.cover(capture);
+
+  const auto joins_now = [&](const TableRun* table) {
+    return table->state.recopy || (table->state.copying && table->state.ranges.empty());
+  };
+  if (state.position.empty()) {
+    const std::string position = start.empty() ? log.pin(capture) : log.position_at(capture, start);
+    job.target.open_writer()->commit({position_record(position)});
+    state.position = position;
+  } else if (std::ranges::any_of(tables, joins_now)) {
+    // A transaction that wrote to a table before the log carried it would be in neither the log nor
+    // the copy. An exact snapshot waits for all such to end.
+    log.exact_snapshot(capture);
+  }
+  choose_first_copies(tables, follow);
+}
+
+void rewind_log(const Job& job, PipelineState& state, const Tables& tables, const std::string& to) {
+  LogSource& log = log_of(job);
+  state.position = log.position_at(capture_of(tables), to);
+  for (TableRun* table : tables) {
+    table->state.skip_until.clear();
+    table->state.overlap_until = log.end();
+    table->state.since = table->state.since.empty() ? "" : table->plan.options.since.value_or(to);
+    if (!table->plan.keyed() && !table->plan.history()) {
+      table->owe_recopy({"it was rewound"});
+    }
+  }
+}
+
+void give_up_position(const Job& job, PipelineState& state, const Tables& tables,
+                      const Error& loss) {
+  std::vector<std::string> histories;
+  for (const TableRun* table : tables) {
+    const std::optional<Recopy>& recopy = table->state.recopy;
+    if (table->plan.history() && !table->state.copying &&
+        !(recopy && recopy->reason == Recopy::kAskedFor)) {
+      histories.push_back(table->label());
+    }
+  }
+  if (!histories.empty()) {
+    throw Error(
+        ErrorKind::Failed,
+        fmt::format("{}, so the history in {} has a gap that cannot be made up", loss.what(),
+                    join(histories, ", ")),
+        fmt::format(
+            "To accept the gap and append only the net changes, run `rowtide resync --table {}`.",
+            join(histories, " --table ")));
+  }
+  log::warn("the position in the log is lost ({}): healing by comparison", loss.what());
+  for (TableRun* table : tables) {
+    table->owe_recopy({"the position in the log was lost"});
+    table->state.skip_until = table->state.overlap_until = table->state.doubt_until = "";
+    table->notes.push_back(
+        fmt::format("the position was lost ({}) and healed by comparison", loss.what()));
+  }
+  commit_states(*job.target.open_writer(), tables, {position_record("")});
+  state.position.clear();
+}
+
+}  // namespace rowtide

@@ -1,0 +1,48 @@
+// Changes from the log in source order, waiting to be applied.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/log_source.h"
+#include "engine/route.h"
+
+namespace rowtide {
+
+struct Change {
+  const Route* route = nullptr;
+  LogEvent::What what = LogEvent::What::Insert;
+  // In the route's shape, or null. Where there is a key, `before` has nothing else.
+  Cell* before = nullptr;
+  Cell* after = nullptr;
+};
+
+class ChangeSet {
+ public:
+  // Copies the event's cells. The route must outlive the change.
+  void add(const Route& route, const LogEvent& event);
+
+  // Everything so far belongs to transactions that end at or before `position`.
+  void close_transaction(std::string_view position);
+
+  void clear();
+
+  std::span<const Change> complete() const { return std::span(changes_).first(complete_); }
+  std::span<const Change> incomplete() const { return std::span(changes_).subspan(complete_); }
+  void drop_incomplete() { changes_.resize(complete_); }
+  const std::string& position() const { return position_; }  // Empty if no transaction ended.
+  std::int64_t size() const { return std::ssize(changes_); }
+  std::size_t bytes() const { return cells_.used() + values_.used(); }
+
+ private:
+  Cell* keep(const Route& route, Row row, bool key_only);
+
+  std::vector<Change> changes_;
+  std::size_t complete_ = 0;
+  std::string position_;
+  Arena cells_;  // Nothing else, so that they stay aligned.
+  Arena values_;
+};
+
+}  // namespace rowtide

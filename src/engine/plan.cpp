@@ -1,0 +1,265 @@
+#include "engine/plan.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/calendar.h"
+#include "core/text.h"
+#include "engine/column_finder.h"
+#include "engine/failure.h"
+#include "engine/plan_columns.h"
+#include "engine/state.h"
+#include "engine/transform.h"
+
+namespace rowtide {
+namespace {
+
+using std::chrono::minutes;
+using std::chrono::seconds;
+
+bool has_column(const std::vector<Column>& columns, const std::string& name) {
+  return std::ranges::count(columns, name, &Column::name) > 0;
+}
+
+void choose_key(TablePlan& plan, const Selection& selection, ColumnFinder& finder) {
+  std::vector<std::string> key;
+  bool complete = plan.options.key.has_value();
+  for (const std::string& name : plan.options.key.value_or(TableOptions::Names())) {
+    const Column* column = finder.find("key", {name}, selection.own.key.has_value());
+    complete = complete && column != nullptr;
+    if (column != nullptr && std::ranges::count(key, column->name) == 0) {
+      key.push_back(column->name);
+    }
+  }
+  if (complete) {
+    plan.key_is_proven = std::ranges::is_permutation(key, plan.source.key);
+    plan.source.key = key;
+  }
+  for (const std::string& name : std::vector(plan.source.key)) {
+    if (has_column(plan.read, name)) {
+      plan.key_is_proven = plan.key_is_proven && plan.source.find(name)->type.kind != Kind::Any;
+    } else if (complete || plan.mode != Mode::Full) {
+      throw misconfigured(fmt::format("the key column {} is not among the columns copied", name),
+                          "Copy it too (`hash` can mask it), or choose another `key`.");
+    } else {
+      plan.source.key.clear();
+    }
+  }
+}
+
+void fall_back_to_full(TablePlan& plan, std::string why) {
+  if (plan.mode == Mode::Cursor) {
+    plan.mode = Mode::Full;
+    plan.notes.push_back(std::move(why));
+  }
+}
+
+void choose_cursor(TablePlan& plan, const Selection& selection, const SourceInfo& source,
+                   ColumnFinder& finder) {
+  const TableOptions& options = plan.options;
+  if (!options.cursor || plan.mode == Mode::Log) {
+    return;
+  }
+  const Column* column = finder.find("cursor", *options.cursor, selection.own.cursor.has_value());
+  const Column* created = options.created ? finder.find("created", {*options.created},
+                                                        selection.own.created.has_value())
+                                          : nullptr;
+  std::vector<const Column*> columns{column, created == column ? nullptr : created};
+  std::erase_if(columns,
+                [](const Column* c) { return c == nullptr || c->type.kind == Kind::Null; });
+  if (column == nullptr || columns.empty()) {
+    fall_back_to_full(plan, column == nullptr ? "no column " + join(*options.cursor, " or ")
+                                              : "no value in " + column->name + " yet");
+    return;
+  }
+  plan.cursor = Cursor::of(plan.source, columns, source);
+  plan.floor = options.since ? plan.cursor->parse(*options.since, "`since`") : Value();
+  plan.until = options.until ? plan.cursor->parse(*options.until, "`until`") : Value();
+}
+
+void choose_polled(TablePlan& plan, const SourceInfo& source) {
+  if (plan.source.key.empty() && plan.options.write != WriteStrategy::Append) {
+    fall_back_to_full(plan, "no key (name one with `key`)");
+  }
+  if (plan.mode != Mode::Cursor) {
+    return;
+  }
+  plan.polled = plan.cursor;
+  const Column* safer = plan.source.find(plan.source.safer_cursor);
+  if (safer != nullptr && !plan.cursor->exact && !plan.options.lookback) {
+    plan.polled = Cursor::of(plan.source, {safer}, source);
+    plan.first_notes.push_back(fmt::format(
+        "polled by {}, since this server does not show open transactions", safer->name));
+  }
+  plan.lookback = plan.options.lookback.value_or(source.sees_open_work ? seconds(10) : minutes(10));
+}
+
+void check_options(const TableOptions& options, Mode mode) {
+  const auto needs_cursor = [&](bool given, const char* option) {
+    if (given && (mode == Mode::Log || !options.cursor)) {
+      throw misconfigured(fmt::format("{} needs a cursor, outside log mode", option),
+                          "Name the column that grows when a row changes, with `cursor`.");
+    }
+  };
+  needs_cursor(mode == Mode::Cursor, "`mode: cursor`");
+  needs_cursor(options.since && mode != Mode::Log, "`since`");
+  needs_cursor(options.until.has_value(), "`until`");
+  if (options.limit && mode != Mode::Cursor) {
+    throw misconfigured("`limit` works only in cursor mode",
+                        "Set a `cursor`, so that the next run knows where to go on.");
+  }
+  if (options.query && mode == Mode::Log) {
+    throw misconfigured("a `query` has no change log", "Give it `mode: cursor` or `mode: full`.");
+  }
+}
+
+void add_cursor_columns(TablePlan& plan) {
+  for (const std::optional<Cursor>& cursor : {plan.cursor, plan.polled}) {
+    for (const std::string& name : cursor ? cursor->columns : std::vector<std::string>()) {
+      if (!has_column(plan.read, name)) {
+        plan.read.push_back(*plan.source.find(name));
+      }
+    }
+  }
+}
+
+std::string settings_of(const TablePlan& plan) {
+  const TableOptions& options = plan.options;
+  const TableOptions::Names none;
+  std::vector<std::string> parts{name_of(plan.mode),
+                                 options.where.value_or(""),
+                                 options.query.value_or(""),
+                                 hash_texts(options.columns.value_or(none)),
+                                 hash_texts(options.exclude.value_or(none)),
+                                 hash_texts(plan.source.key),
+                                 hash_texts(plan.cursor ? plan.cursor->columns : none),
+                                 options.change_column.value_or("")};
+  for (const auto& [column, steps] : options.transform) {
+    parts.push_back(column);
+    parts.push_back(hash_texts(steps));
+  }
+  if (!options.transform.empty() && !plan.mask_key.empty()) {
+    // What `hash` makes of a fixed text shows that the key changed, and not what it is.
+    Arena arena;
+    Cell witness = Cell::of_text("rowtide");
+    Transform({"hash"}, Type::of(Kind::Text), plan.mask_key).apply(witness, arena);
+    parts.emplace_back(witness.bytes());
+  }
+  return hash_texts(parts);
+}
+
+}  // namespace
+
+bool TablePlan::key_is_transformed() const {
+  return std::ranges::any_of(key, [&](std::size_t at) { return !transforms[at].empty(); });
+}
+
+Scan TablePlan::source_scan() const {
+  Scan scan{&source, read, !options.columns, options.where.value_or("")};
+  if (cursor && !(floor.is_null() && until.is_null())) {
+    scan.windows.push_back({cursor->columns, floor, until});
+  }
+  return scan;
+}
+
+Mode mode_of(const TableOptions& options) {
+  return options.mode.value_or(options.cursor ? Mode::Cursor : Mode::Full);
+}
+
+DescribeRequest describe_request(const Selection& selection, const Endpoints& endpoints) {
+  const TableOptions& options = selection.options;
+  DescribeRequest request{selection.name, options.query.value_or("")};
+  for (const auto& names : {options.cursor, options.key, options.columns, options.exclude}) {
+    if (names) {
+      request.needed.insert(request.needed.end(), names->begin(), names->end());
+    }
+  }
+  if (options.created) {
+    request.needed.push_back(*options.created);
+  }
+  for (const auto* map : {&options.rename, &options.types}) {
+    for (const auto& entry : *map) {
+      request.needed.push_back(entry.first);
+    }
+  }
+  for (const auto& entry : options.transform) {
+    request.needed.push_back(entry.first);
+  }
+  const bool reshapes = options.key || options.columns || options.exclude || options.letter_case ||
+                        !options.rename.empty() || !options.types.empty() ||
+                        !options.transform.empty() || options.change_column ||
+                        options.write == WriteStrategy::Append || options.deletes == Deletes::Soft;
+  if (endpoints.same_engine()) {
+    request.fidelity = reshapes ? Fidelity::Native : Fidelity::Whole;
+  }
+  return request;
+}
+
+TablePlan plan_table(const Selection& selection, Table source, const std::string& mask_key,
+                     const Endpoints& endpoints, Target& target, std::vector<Mention>& mentions) {
+  TablePlan plan{selection.label, selection.options, mask_key, mode_of(selection.options)};
+  plan.source = std::move(source);
+  plan.same_engine = endpoints.same_engine();
+  check_options(plan.options, plan.mode);
+
+  ColumnFinder finder(plan.source, mentions);
+  plan.read = choose_columns(selection, plan.source, finder);
+  choose_cursor(plan, selection, endpoints.source, finder);
+  choose_key(plan, selection, finder);
+  choose_polled(plan, endpoints.source);
+  plan.deletes = plan.options.deletes.value_or(Deletes::Apply);
+  plan.write = plan.options.write.value_or(plan.mode == Mode::Full && plan.removes_rows()
+                                               ? WriteStrategy::Replace
+                                               : WriteStrategy::Merge);
+  plan_target(plan, selection, endpoints, target, finder);
+  add_cursor_columns(plan);
+  plan.settings = settings_of(plan);
+  return plan;
+}
+
+TablePlan narrow(const TablePlan& plan, const std::vector<std::size_t>& copied) {
+  TablePlan part = plan;
+  part.read.clear();
+  part.transforms.clear();
+  std::vector<std::size_t> positions = copied;
+  for (const std::size_t at : copied) {
+    part.read.push_back(plan.read[at]);
+    part.transforms.push_back(plan.transforms[at]);
+  }
+  for (std::optional<std::size_t>* own : {&part.change_at, &part.deleted_at, &part.sequence_at}) {
+    if (*own) {
+      positions.push_back(**own);
+      *own = positions.size() - 1;
+    }
+  }
+  for (std::size_t& at : part.key) {
+    at = static_cast<std::size_t>(std::ranges::find(copied, at) - copied.begin());
+  }
+  part.target = target_part(plan, positions);
+  add_cursor_columns(part);
+  return part;
+}
+
+std::vector<std::size_t> identity_of(const TablePlan& plan) {
+  if (plan.keyed()) {
+    return plan.key;
+  }
+  std::vector<std::size_t> all(plan.copied());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+TablePlan identity_plan(const TablePlan& plan) {
+  return narrow(plan, identity_of(plan));
+}
+
+Table target_part(const TablePlan& plan, const std::vector<std::size_t>& positions) {
+  Table part = plan.target;
+  part.columns.clear();
+  for (const std::size_t at : positions) {
+    part.columns.push_back(plan.target.columns[at]);
+  }
+  return part;
+}
+
+}  // namespace rowtide

@@ -1,0 +1,164 @@
+#include "engine/range_copy.h"
+
+#include <algorithm>
+
+#include "engine/group.h"
+
+namespace rowtide {
+namespace {
+
+constexpr std::int64_t kMostRanges = 4096;
+
+std::string section_of(const TableRun& table) {
+  return table_section("ranges", table.label());
+}
+
+std::vector<StateRecord> range_removals(const TableRun& table, std::size_t cuts) {
+  std::vector<StateRecord> records;
+  for (std::size_t range = 0; range <= cuts; ++range) {
+    records.push_back({section_of(table), std::to_string(range), std::nullopt});
+  }
+  return records;
+}
+
+}  // namespace
+
+std::vector<Value> cut_into_ranges(const Job& job, const TablePlan& plan) {
+  // The cuts are stored, and a masked key must not be.
+  if (!plan.keyed() || plan.key_is_transformed() ||
+      (plan.source.estimated_rows >= 0 &&
+       plan.source.estimated_rows <= job.tuning.rows_per_range)) {
+    return {};
+  }
+  std::vector<Value> cuts = job.source.split(
+      plan.source, std::max(job.tuning.rows_per_range, plan.source.estimated_rows / kMostRanges));
+  const auto unusable = [](const Value& cut) {
+    return cut.is_null() || cut.kind() == Kind::Native;
+  };
+  return std::ranges::any_of(cuts, unusable) ? std::vector<Value>() : cuts;
+}
+
+Scan range_scan(const TablePlan& plan, const std::vector<Value>& cuts, std::size_t range) {
+  Scan scan = plan.source_scan();
+  if (!cuts.empty()) {
+    scan.windows.push_back({{plan.source.key[0]},
+                            range == 0 ? Value() : cuts[range - 1],
+                            range == cuts.size() ? Value() : cuts[range],
+                            false,
+                            true,
+                            range == 0});
+  }
+  return scan;
+}
+
+RowCounts copy_range(const Job& job, TableRun& table, const Scan& scan, Verb verb, Writer& writer) {
+  const TablePlan& plan = table.plan;
+  throw_if_stopped(job.stop);
+  const std::unique_ptr<Reader> source =
+      plan.mode == Mode::Log ? job.source.log()->current_reader() : job.source.open_reader();
+  Delivery delivery(job, table, plan, writer);
+  RowCounts counts;
+  source->scan(scan, [&](const Batch& batch) {
+    throw_if_stopped(job.stop);
+    delivery.send(batch, verb);
+    const auto rows = static_cast<std::int64_t>(batch.rows());
+    counts.read += rows;
+    job.observer.progress(plan.label, table.ledger.rows_seen += rows, plan.source.estimated_rows);
+  });
+  return counts += delivery.finish();
+}
+
+bool RangeCopy::suits(const Pass& pass, const TableRun& table) {
+  const TablePlan& plan = table.plan;
+  const bool has_rows = table.existing && table.existing->has_rows;
+  const std::int64_t rows = plan.source.estimated_rows;
+  // Without transactions, a history cannot tell which rows of an unfinished range it has.
+  const bool can_resume =
+      !table.state.ranges.empty() && (pass.endpoints.target.transactional || !plan.history());
+  return table.state.copying && !table.state.recopy && plan.keyed() && !plan.options.limit &&
+         !needs_exact_copy(table) && table.parents.empty() &&
+         (has_rows ? can_resume : rows > pass.job.tuning.rows_per_range);
+}
+
+void RangeCopy::begin() {
+  TableState& state = table_.state;
+  const Job& job = pass_.job;
+  resumed_ = !state.ranges.empty();
+  std::vector<StateRecord> records;
+  std::vector<bool> copied;
+  if (resumed_) {
+    copied.resize(state.ranges.size() + 1);
+    for (const StoredRecord& record :
+         job.target.read_state(job.pipeline.name, section_of(table_))) {
+      if (const std::size_t range = std::stoul(record.name); range < copied.size()) {
+        copied[range] = true;
+        table_.ledger.sequence =
+            std::max<std::int64_t>(table_.ledger.sequence, std::stoll(record.value));
+      }
+    }
+    table_.notes.push_back(fmt::format("resumed the first copy after {} of {} ranges",
+                                       std::ranges::count(copied, true), copied.size()));
+  } else {
+    state.ranges = cut_into_ranges(job, table_.plan);
+    state.cursor = table_.sample.next;
+    copied.resize(state.ranges.size() + 1);
+    records = range_removals(table_, state.ranges.size());
+    if (table_.plan.polled) {
+      state.cursor.mark = job.source.open_reader()->mark(table_.plan.source);
+    }
+  }
+  for (std::size_t range = 0; range < copied.size(); ++range) {
+    if (!copied[range]) {
+      pending_.push_back(range);
+    }
+  }
+  const std::unique_ptr<Writer> writer = job.target.open_writer();
+  table_.alter_target(*writer, true);
+  table_.add_records(records);
+  writer->commit(records);
+}
+
+void RangeCopy::copy(std::size_t range) {
+  const std::unique_ptr<Writer> writer = pass_.job.target.open_writer();
+  const RowCounts counts = copy_range(
+      pass_.job, table_, range_scan(table_.plan, table_.state.ranges, range), Verb::New, *writer);
+  writer->commit(
+      {{section_of(table_), std::to_string(range), std::to_string(table_.ledger.sequence)}});
+  const std::lock_guard lock(table_.ledger.mutex);
+  table_.rows += counts;
+}
+
+void RangeCopy::finish() {
+  const Job& job = pass_.job;
+  const TablePlan& plan = table_.plan;
+  TableState& state = table_.state;
+  std::vector<StateRecord> records = range_removals(table_, state.ranges.size());
+  std::unique_ptr<Writer> writer = job.target.open_writer();
+  const std::optional<Error> error = caught([&] {
+    build_key(plan, *writer);
+    if (!plan.key_is_proven && (plan.history() || pass_.endpoints.target.schemaless)) {
+      compare(job, plan, job.source.open_reader().get(), nullptr, {true});
+    }
+  });
+  if (error && error->kind() == ErrorKind::Configuration) {
+    // No later run could build the key over these rows, all of which this copy wrote.
+    writer.reset();
+    writer = job.target.open_writer();
+    writer->clear(plan.target);
+    writer->commit(records);
+  }
+  if (error) {
+    throw Error(*error);
+  }
+  state.copying = false;
+  state.filled = resumed_ || table_.rows.written > 0;
+  state.ranges.clear();
+  table_.ledger.has_rejects = table_.ledger.has_rejects || (resumed_ && plan.rejects_bad_rows());
+  note_overlap(job, table_);
+  table_.add_records(records);
+  writer->commit(records);
+  table_.progress.looked_micros = resumed_ ? 0 : pass_.started_micros;
+  table_.done = !resumed_;
+}
+
+}  // namespace rowtide

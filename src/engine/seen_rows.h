@@ -1,0 +1,56 @@
+// The rows that a poll has delivered and will read again, for a table in which the target cannot
+// tell: a history without a key, and any table under `limit`, which counts only news.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/table_run.h"
+
+namespace rowtide {
+
+bool tracks_seen_rows(const TablePlan& plan);
+
+class SeenRows {
+ public:
+  // With `load`, starts from what the state holds. `table.sample` must be set.
+  SeenRows(const Job& job, TableRun& table, bool load);
+
+  // For each row of a read, in rising cursor order if there is a limit. True if it is to be
+  // delivered: it is news, and within the limit.
+  bool admit(Row source, Row mapped);
+
+  // For each row of a comparison, which delivers all of them whatever the limit.
+  void note(Row source, Row mapped);
+
+  // How many rows a read in cursor order must be allowed in order to find more news than `limit`.
+  std::int64_t rows_to_ask_for() const;
+
+  // Whether the limit turned a row away.
+  bool cut() const { return cut_; }
+  std::int64_t admitted() const { return admitted_; }
+
+  // Holds `table.sample.next` back to where the limit cut the read, and stores the rows seen.
+  void finish(std::vector<StateRecord>& records);
+
+ private:
+  std::uint64_t hash_of(const Cell& value, Row mapped) const;
+  bool will_be_read_again(const Cell& value) const;
+  bool strike_off(std::uint64_t hash);
+
+  TableRun& table_;
+  const Cursor& cursor_;
+  std::vector<std::size_t> cursor_at_;
+  std::vector<std::uint64_t> before_;  // Sorted.
+  std::vector<bool> met_;
+  std::vector<std::uint64_t> after_;
+  // The rows of the latest value below the next position, in case the read is cut among them.
+  std::vector<std::uint64_t> ties_;
+  Value tie_value_;
+  std::int64_t admitted_ = 0;
+  bool cut_ = false;
+  Value cut_at_;
+};
+
+}  // namespace rowtide

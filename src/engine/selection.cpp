@@ -1,0 +1,223 @@
+#include "engine/selection.h"
+
+#include <fnmatch.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <map>
+#include <memory>
+
+#include "core/text.h"
+#include "engine/failure.h"
+
+namespace rowtide {
+namespace {
+
+constexpr int kByName = std::numeric_limits<int>::max();
+
+bool is_regex(const std::string& pattern) {
+  return pattern.size() > 2 && pattern.front() == '/' && pattern.back() == '/';
+}
+
+bool is_wildcard(const std::string& pattern) {
+  return is_regex(pattern) || pattern.find_first_of("*?[") != std::string::npos;
+}
+
+bool is_ours(const TableName& name) {
+  return lower(name.table).starts_with("_rowtide");
+}
+
+int specificity(const std::string& pattern) {
+  const std::string_view special = is_regex(pattern) ? "/\\.*+?[](){}|^$" : "*?[]";
+  return static_cast<int>(std::ranges::count_if(
+      pattern, [&](char letter) { return special.find(letter) == std::string_view::npos; }));
+}
+
+using Matcher = std::function<bool(const std::string&)>;
+
+Matcher wildcard_matcher(const std::string& pattern, bool exact_case) {
+  if (!is_regex(pattern)) {
+    return [&pattern, exact_case](const std::string& name) {
+      return fnmatch(pattern.c_str(), name.c_str(), exact_case ? 0 : FNM_CASEFOLD) == 0;
+    };
+  }
+  RE2::Options options(RE2::Quiet);
+  options.set_case_sensitive(exact_case);
+  auto regex = std::make_shared<RE2>(pattern.substr(1, pattern.size() - 2), options);
+  if (!regex->ok()) {
+    throw misconfigured(fmt::format("{} is no regular expression: {}", pattern, regex->error()),
+                        "Correct it, or use a glob such as sales.*");
+  }
+  return [regex](const std::string& name) { return RE2::FullMatch(name, *regex); };
+}
+
+// Later layers win key by key, and the per-column maps column by column.
+void overlay(TableOptions& base, const TableOptions& top) {
+  const auto take = [&](auto... keys) {
+    ((top.*keys ? void(base.*keys = top.*keys) : void()), ...);
+  };
+  using O = TableOptions;
+  take(&O::skip, &O::mode, &O::cursor, &O::created, &O::since, &O::until, &O::limit, &O::lookback,
+       &O::key, &O::where, &O::query, &O::columns, &O::exclude, &O::letter_case, &O::into,
+       &O::write, &O::deletes, &O::delete_check, &O::change_column, &O::on_bad_row,
+       &O::on_schema_change, &O::allow_mass_delete);
+  const auto merge = [](auto& into, const auto& from) {
+    for (const auto& [column, value] : from) {
+      std::erase_if(into, [&, &name = column](const auto& entry) {
+        return equal_ignoring_case(entry.first, name) && !from.contains(entry.first);
+      });
+      into[column] = value;
+    }
+  };
+  merge(base.rename, top.rename);
+  merge(base.types, top.types);
+  merge(base.transform, top.transform);
+}
+
+Error not_found(const std::string& pattern, const std::vector<TableName>& tables,
+                const std::string& default_schema) {
+  std::vector<std::string> labels;
+  std::string meant;
+  for (const TableName& table : tables) {
+    labels.push_back(label_of(table, default_schema));
+    if (equal_ignoring_case(table.table, pattern)) {
+      meant = labels.back();
+    }
+  }
+  meant = meant.empty() ? nearest(pattern, labels) : meant;
+  return misconfigured(fmt::format("no table matches {}", pattern),
+                       meant.empty() ? "Check the name, and that this role may see the table."
+                                     : fmt::format("Did you mean {}?", meant));
+}
+
+struct Match {
+  int specificity;
+  const TableOptions* options;
+};
+
+struct Candidate {
+  std::vector<Match> matches;
+  bool wanted = false;
+  std::optional<Error> error;
+};
+
+using Candidates = std::map<TableName, Candidate>;
+
+void add_entry(const TableEntry& entry, const Pipeline& pipeline,
+               const std::vector<TableName>& listed, const std::string& default_schema,
+               Candidates& candidates) {
+  const bool selects = !entry.options.skip.value_or(false);
+  const std::vector<std::size_t> found = match_tables(entry.pattern, listed, default_schema);
+  for (const std::size_t index : found) {
+    const TableName& name = listed[index];
+    const bool by_name = !is_wildcard(entry.pattern) || entry.pattern == name.text() ||
+                         entry.pattern == label_of(name, default_schema);
+    Candidate& candidate = candidates[name];
+    candidate.matches.push_back({by_name ? kByName : specificity(entry.pattern), &entry.options});
+    candidate.wanted = candidate.wanted || selects;
+  }
+  if (found.empty() && selects && !is_wildcard(entry.pattern)) {
+    Candidate& candidate = candidates[TableName{default_schema, entry.pattern}];
+    candidate.matches.push_back({kByName, &entry.options});
+    candidate.wanted = true;
+    if (!entry.options.query && !pipeline.defaults.query) {
+      candidate.error = not_found(entry.pattern, listed, default_schema);
+    }
+  }
+}
+
+void narrow_to(const std::vector<std::string>& only, const std::string& default_schema,
+               std::vector<Selection>& selections) {
+  std::vector<TableName> names;
+  for (Selection& selection : selections) {
+    names.push_back(selection.name);
+    selection.chosen = only.empty();
+  }
+  for (const std::string& pattern : only) {
+    const std::vector<std::size_t> found = match_tables(pattern, names, default_schema);
+    if (found.empty()) {
+      throw not_found(pattern, names, default_schema);
+    }
+    for (const std::size_t index : found) {
+      selections[index].chosen = true;
+    }
+  }
+}
+
+}  // namespace
+
+std::string label_of(const TableName& name, const std::string& default_schema) {
+  return name.schema == default_schema ? name.table : name.text();
+}
+
+std::vector<std::size_t> match_tables(const std::string& pattern,
+                                      const std::vector<TableName>& tables,
+                                      const std::string& default_schema) {
+  const auto matching = [&](const Matcher& matches, bool with_ours) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < tables.size(); ++i) {
+      if ((with_ours || !is_ours(tables[i])) &&
+          (matches(label_of(tables[i], default_schema)) || matches(tables[i].text()))) {
+        found.push_back(i);
+      }
+    }
+    return found;
+  };
+  auto found = matching([&](const std::string& name) { return name == pattern; }, true);
+  if (found.empty() && is_wildcard(pattern)) {
+    found = matching(wildcard_matcher(pattern, true), false);
+    return found.empty() ? matching(wildcard_matcher(pattern, false), false) : found;
+  }
+  if (found.empty()) {
+    found = matching([&](const auto& name) { return equal_ignoring_case(name, pattern); }, true);
+  }
+  if (found.size() > 1) {
+    throw misconfigured(fmt::format("{} could be {} or {}", pattern, tables[found[0]].text(),
+                                    tables[found[1]].text()),
+                        "Spell the name exactly.");
+  }
+  return found;
+}
+
+std::vector<Selection> select_tables(const Pipeline& pipeline, const std::vector<TableName>& listed,
+                                     const std::string& default_schema) {
+  Candidates candidates;
+  const auto selects = [](const TableEntry& entry) { return !entry.options.skip.value_or(false); };
+  const auto first_selecting = std::ranges::find_if(pipeline.tables, selects);
+  if (first_selecting == pipeline.tables.end()) {
+    for (const TableName& name : listed) {
+      candidates[name].wanted = !is_ours(name);
+    }
+  }
+  for (const TableEntry& entry : pipeline.tables) {
+    add_entry(entry, pipeline, listed, default_schema, candidates);
+  }
+
+  std::vector<Selection> selections;
+  for (auto& [name, candidate] : candidates) {
+    Selection selection{name, label_of(name, default_schema), pipeline.defaults};
+    selection.error = candidate.error;
+    std::ranges::stable_sort(candidate.matches, {}, &Match::specificity);
+    for (const Match& match : candidate.matches) {
+      overlay(selection.options, *match.options);
+      if (match.specificity == kByName) {
+        overlay(selection.own, *match.options);
+      }
+    }
+    if (candidate.wanted && !selection.options.skip.value_or(false)) {
+      selections.push_back(std::move(selection));
+    }
+  }
+  if (selections.empty()) {
+    throw candidates.empty() && first_selecting != pipeline.tables.end()
+        ? not_found(first_selecting->pattern, listed, default_schema)
+        : misconfigured("the source has no table to sync",
+                        "Check the database in the source's URL, and the tables that are skipped.");
+  }
+  narrow_to(pipeline.only, default_schema, selections);
+  return selections;
+}
+
+}  // namespace rowtide

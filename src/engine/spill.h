@@ -1,0 +1,72 @@
+// Records kept in memory while they are few, and in an unnamed temporary file beyond that.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/reader.h"
+
+namespace rowtide {
+
+// Holds about 4 MB in memory, or 4 KB a partition if that is more. Written by one thread.
+class Spill {
+ public:
+  explicit Spill(std::size_t partitions);
+  Spill(const Spill&) = delete;
+  Spill& operator=(const Spill&) = delete;
+  ~Spill();
+
+  void add(std::size_t partition, std::string_view record);
+  std::size_t bytes(std::size_t partition) const { return partitions_[partition].bytes; }
+
+  // The partition's records in the order added, in pieces that split none.
+  void read(std::size_t partition, const std::function<void(std::string_view)>& take) const;
+
+ private:
+  struct Extent {
+    std::int64_t offset;
+    std::size_t size;
+  };
+  struct Partition {
+    std::string tail;
+    std::vector<Extent> extents;
+    std::size_t bytes = 0;
+  };
+
+  void write_out(Partition& partition);
+
+  std::vector<Partition> partitions_;
+  std::size_t tail_limit_;
+  int file_ = -1;
+  std::int64_t file_size_ = 0;
+};
+
+// A compact form of cells, for this process only.
+void encode_cell(const Cell& cell, std::string& out);
+
+// Fills `cells`, which then borrow from `encoded`, and returns what follows them.
+std::string_view decode_cells(std::string_view encoded, std::span<Cell> cells);
+
+// Any number of rows of one width.
+class SpilledRows {
+ public:
+  explicit SpilledRows(std::size_t width) : width_(width), spill_(1) {}
+
+  void add(Row row);
+  void add_encoded(std::string_view row);
+  std::int64_t rows() const { return rows_; }
+
+  // In batches of a size that suits a lookup.
+  void replay(const BatchSink& sink) const;
+
+ private:
+  std::size_t width_;
+  Spill spill_;
+  std::int64_t rows_ = 0;
+  std::string scratch_;
+};
+
+}  // namespace rowtide

@@ -1,0 +1,327 @@
+#include "engine/stream.h"
+
+#include <algorithm>
+
+#include "core/calendar.h"
+#include "engine/group.h"
+#include "engine/range_copy.h"
+#include "engine/survey.h"
+
+namespace rowtide {
+namespace {
+
+using std::chrono::milliseconds;
+using What = LogEvent::What;
+
+// Two sets are alive at once, and the target's driver holds a part of one again.
+constexpr std::size_t kCommitBytes = std::size_t{14} << 20;
+constexpr std::size_t kFlushBytes = std::size_t{16} << 20;
+constexpr milliseconds kTick{1000};
+constexpr milliseconds kForever{std::chrono::hours(24 * 365)};
+// In a backlog a short silence is the server decoding, and no reason for a small commit.
+constexpr milliseconds kBacklogPatience{25};
+
+Tables in_one_order(const std::vector<Tables>& groups) {
+  Tables tables;
+  for (const Tables& group : groups) {
+    tables.insert(tables.end(), group.begin(), group.end());
+  }
+  return tables;
+}
+
+bool owes_whole_recopy(const TableRun* table) {
+  const std::optional<Recopy>& recopy = table->state.recopy;
+  return recopy && recopy->where.empty() && !recopy->existing_only;
+}
+
+}  // namespace
+
+Stream::Stream(const Pass& pass, const Tables& tables, const std::string& position,
+               std::string planned_at)
+    : pass_(pass),
+      log_(log_of(pass.job)),
+      tables_(tables),
+      groups_(linked_groups(tables)),
+      planned_at_(std::move(planned_at)),
+      applier_(pass, in_one_order(groups_), position),
+      transaction_(position),
+      read_(position),
+      committed_(position) {
+  for (TableRun* table : tables_) {
+    lanes_.push_back({&routes_.emplace_back(*table, table->plan.source.columns)});
+  }
+}
+
+void Stream::run(const std::function<bool()>& tick) {
+  begin();
+  Stopwatch since_tick;
+  for (bool going = true; going;) {
+    // A backlog is left in peace for longer, since every tick waits for the applier.
+    const milliseconds at_most = !tick ? kForever : behind_ ? 5 * kTick : kTick;
+    pump(goal_, false, at_most);
+    drain();
+    const bool caught_up = log_.reached(committed_, goal_);
+    behind_ = behind_ && !caught_up;
+    for (TableRun* table : tables_) {
+      std::int64_t& synced = table->progress.synced_micros;
+      synced = table->state.recopy ? synced
+                                   : std::max({synced, read_micros_, caught_up ? goal_micros_ : 0});
+    }
+    const bool recopied = caught_up && pay_a_recopy(tick != nullptr);
+    if (caught_up && !recopied && tick) {
+      applier_.close_writer();
+      going = tick();
+      since_tick = {};
+      if (going) {
+        pump("", false, kTick);
+        drain();
+      }
+    } else if (tick && since_tick.elapsed() >= kTick) {
+      applier_.close_writer();
+      going = tick();
+      since_tick = {};
+    }
+    going = going && (tick || recopied || !caught_up);
+    if (going && caught_up) {
+      set_goal();
+    }
+  }
+  end();
+}
+
+void Stream::set_goal() {
+  goal_micros_ = micros_of(pass_.job.source.clock().instant);
+  goal_ = log_.end();
+}
+
+void Stream::begin() {
+  set_goal();
+  reader_ = log_.open(capture_of(tables_), committed_);
+  for (TableRun* table : tables_) {
+    if (!pass_.endpoints.target.transactional && std::exchange(table->state.dirty, true)) {
+      table->state.overlap_until = goal_;
+    }
+  }
+  refresh_lanes();
+  commit_states(applier_.writer(), tables_, {});
+}
+
+void Stream::end() {
+  for (TableRun* table : tables_) {
+    table->state.dirty = false;
+  }
+  commit_states(applier_.writer(), tables_, {});
+  applier_.close_writer();
+}
+
+void Stream::refresh_lanes() {
+  for (const Tables& group : groups_) {
+    const bool suspended =
+        std::ranges::any_of(group, owes_whole_recopy) &&
+        std::ranges::any_of(group, [](auto* table) { return needs_exact_copy(*table); });
+    for (TableRun* table : group) {
+      Lane& lane =
+          lanes_[static_cast<std::size_t>(std::ranges::find(tables_, table) - tables_.begin())];
+      lane.skip_until = table->state.skip_until;
+      lane.suspended = suspended && !table->plan.history();
+      if (lane.suspended) {
+        table->owe_recopy({"a table that is linked to it is compared again"});
+      }
+    }
+  }
+}
+
+// Reads until a transaction ends at or past `until` (if given), or the time is up. With `exactly`,
+// takes no transaction that lies beyond it.
+void Stream::pump(const std::string& until, bool exactly, milliseconds at_most) {
+  const Stopwatch stopwatch;
+  bool idle = false;
+  while (in_transaction_ ||
+         ((until.empty() || !log_.reached(read_, until)) && stopwatch.elapsed() < at_most)) {
+    if (pass_.job.stop.stop_requested()) {
+      drain();
+      if (!applier_.is_mid_transaction()) {
+        end();
+      }
+      throw_if_stopped(pass_.job.stop);
+    }
+    const bool waiting = !filling_->complete().empty();
+    const milliseconds patience = behind_    ? kBacklogPatience
+                                  : !waiting ? milliseconds(is_applying() ? 5 : 50)
+                                             : milliseconds(idle ? 1 : 0);
+    const LogEvent& event =
+        held_ != nullptr ? *std::exchange(held_, nullptr) : reader_->next(patience);
+    if (exactly && event.what == What::Begin && !log_.reached(until, event.position)) {
+      held_ = &event;
+      return;
+    }
+    take(event);
+    idle = event.what == What::Idle;
+    if (should_submit(idle)) {
+      submit();
+    }
+  }
+}
+
+void Stream::take(const LogEvent& event) {
+  switch (event.what) {
+    case What::Idle:
+      return;
+    case What::Begin:
+      in_transaction_ = true;
+      transaction_ = event.position;
+      return;
+    case What::Commit:
+      in_transaction_ = false;
+      read_ = event.position;
+      read_micros_ = std::max(read_micros_, event.commit_micros);
+      filling_->close_transaction(event.position);
+      return;
+    case What::Schema:
+      change_shape(event);
+      return;
+    default:
+      const Lane& lane = lanes_[event.table];
+      if (!lane.suspended &&
+          (lane.skip_until.empty() || !log_.reached(lane.skip_until, transaction_))) {
+        filling_->add(*lane.route, event);
+      }
+  }
+}
+
+void Stream::change_shape(const LogEvent& event) {
+  TableRun& table = *tables_[event.table];
+  const Table& planned = table.plan.source;
+  const bool is_planned =
+      !planned.loose && in_transaction_ && log_.reached(planned_at_, transaction_);
+  if (is_planned || is_same_shape(*event.columns, planned.columns)) {
+    lanes_[event.table].route = &routes_.emplace_back(table, *event.columns);
+    return;
+  }
+  drain();
+  if (!applier_.is_mid_transaction()) {
+    end();
+  }
+  table.grown = planned.loose ? *event.columns : std::vector<Column>();
+  throw Error(ErrorKind::SchemaChanged, fmt::format("the columns of {} changed", table.label()));
+}
+
+bool Stream::should_submit(bool idle) {
+  const ChangeSet& set = *filling_;
+  const std::int64_t most = pass_.job.tuning.changes_per_commit;
+  if (in_transaction_) {
+    return set.bytes() >= kFlushBytes || set.size() >= 2 * most;
+  }
+  if (set.size() == 0) {
+    return false;
+  }
+  return set.bytes() >= kCommitBytes || set.size() >= most ||
+         ((idle || (!behind_ && since_submit_.elapsed() > kBacklogPatience)) && !is_applying());
+}
+
+void Stream::submit() {
+  await();
+  const ChangeSet* full = filling_;
+  filling_ = filling_ == sets_.data() ? &sets_[1] : sets_.data();
+  filling_->clear();
+  since_submit_ = {};
+  applying_ = std::async(std::launch::async, [this, full] { applier_.apply(*full); });
+  if (pass_.job.pipeline.workers == 1) {
+    await();
+  }
+}
+
+bool Stream::is_applying() {
+  if (applying_.valid() && applying_.wait_for(milliseconds(0)) == std::future_status::ready) {
+    await();
+  }
+  return applying_.valid();
+}
+
+void Stream::await() {
+  if (!applying_.valid()) {
+    return;
+  }
+  while (applying_.wait_for(kTick) != std::future_status::ready) {
+    reader_->acknowledge(committed_);
+  }
+  applying_.get();
+  if (committed_ != applier_.position()) {
+    committed_ = applier_.position();
+    reader_->acknowledge(committed_);
+  }
+}
+
+// Commits every complete transaction, and lets go of the rest of the set.
+void Stream::drain() {
+  filling_->drop_incomplete();
+  if (!filling_->position().empty()) {
+    submit();
+  }
+  await();
+}
+
+// The source must go on hearing from its reader during long work.
+void Stream::beside_reader(const std::function<void()>& work) {
+  applying_ = std::async(std::launch::async, work);
+  await();
+}
+
+// Does one step of one owed comparison. False if none is owed.
+bool Stream::pay_a_recopy(bool in_steps) {
+  const auto owes = [](const TableRun* table) { return table->state.recopy.has_value(); };
+  const auto group = std::ranges::find_if(
+      groups_, [&](const Tables& tables) { return std::ranges::any_of(tables, owes); });
+  if (group == groups_.end()) {
+    return false;
+  }
+  TableRun& first = *group->front();
+  if (std::ranges::any_of(*group, [](auto* table) { return needs_exact_copy(*table); })) {
+    ExactSnapshot snapshot;
+    beside_reader([&] { snapshot = log_.exact_snapshot(capture_of(*group)); });
+    pump(snapshot.position, true, kForever);
+    drain();
+    beside_reader([&] { sync_group_at(pass_, *group, std::move(snapshot), applier_.writer()); });
+  } else {
+    beside_reader([&] {
+      first.guard([&] {
+        if (!in_steps || !owes_whole_recopy(&first) || !merge_next_range(first)) {
+          sync_group(pass_, *group, applier_.writer());
+        }
+      });
+    });
+  }
+  for (TableRun* table : *group) {
+    if (table->error) {
+      throw Error(*table->error);
+    }
+  }
+  refresh_lanes();
+  return true;
+}
+
+// False if the table is small enough to be done at once, or has no range left.
+bool Stream::merge_next_range(TableRun& table) {
+  if (stepping_ != &table) {
+    cuts_ = cut_into_ranges(pass_.job, table.plan);
+    stepping_ = &table;
+    next_range_ = 0;
+  }
+  if (cuts_.empty() || next_range_ > cuts_.size()) {
+    table.merged_in_ranges = !cuts_.empty();
+    stepping_ = nullptr;
+    return false;
+  }
+  Writer& writer = applier_.writer();
+  const RowCounts counts = copy_range(
+      pass_.job, table, range_scan(table.plan, cuts_, next_range_++), Verb::Current, writer);
+  table.state.filled = table.state.filled || counts.written > 0;
+  note_overlap(pass_.job, table);
+  std::vector<StateRecord> records;
+  table.add_records(records);
+  writer.commit(records);
+  table.rows += counts;
+  return true;
+}
+
+}  // namespace rowtide

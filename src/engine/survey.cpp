@@ -1,0 +1,298 @@
+#include "engine/survey.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/identity.h"
+#include "core/text.h"
+#include "engine/assess.h"
+#include "engine/column_finder.h"
+
+namespace rowtide {
+namespace {
+
+const TableState* stored_state(const PipelineState& state, const std::string& label) {
+  const auto found = state.tables.find(label);
+  return found == state.tables.end() ? nullptr : &found->second;
+}
+
+// A collection's drop is in the log, and it may come back at any time, so it stays captured.
+bool outlives_its_drop(const TableState* stored) {
+  return stored != nullptr && stored->mode == Mode::Log && stored->source.loose;
+}
+
+std::vector<TableName> list_tables(const Job& job, const PipelineState& state) {
+  std::vector<TableName> listed = job.source.list_tables();
+  for (const auto& [label, stored] : state.tables) {
+    if (outlives_its_drop(&stored) && std::ranges::count(listed, stored.source.name) == 0) {
+      listed.push_back(stored.source.name);
+    }
+  }
+  return listed;
+}
+
+bool has_whole_column(const std::vector<Column>& columns) {
+  return std::ranges::count(columns, Role::Whole, &Column::role) > 0;
+}
+
+// Asks for all at once; if one query is at fault, for each alone, so that the others go on.
+std::vector<std::optional<Table>> describe(const Job& job, std::vector<Selection>& selections,
+                                           const std::vector<DescribeRequest>& requests) {
+  std::vector<std::optional<Table>> described;
+  const auto fails_alone = [&](const std::function<void()>& work) {
+    std::optional<Error> error = caught(work);
+    if (error && error->kind() == ErrorKind::Transient) {
+      throw Error(*error);
+    }
+    return error;
+  };
+  if (!fails_alone([&] { described = job.source.describe(requests); })) {
+    return described;
+  }
+  described.resize(requests.size());
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (auto error = fails_alone([&] { described[i] = job.source.describe({requests[i]})[0]; })) {
+      selections[i].error = error;
+    }
+  }
+  return described;
+}
+
+// A loose table keeps what earlier runs and attempts have learnt about its values.
+void remember_columns(Table& table, const std::vector<Column>& known, const Growth& growth,
+                      const std::string& label) {
+  if (!table.loose) {
+    return;
+  }
+  std::vector<Column> still_there = known;
+  std::erase_if(still_there, [&](const Column& column) {
+    return table.find(column.name) == nullptr &&
+           (column.id != 0 || has_whole_column(table.columns));
+  });
+  absorb_columns(table, still_there);
+  if (const auto grown = growth.find(label); grown != growth.end()) {
+    absorb_columns(table, grown->second);
+  }
+}
+
+std::vector<Column> known_columns(const TableState* stored, Fidelity fidelity) {
+  if (stored == nullptr || !stored->source.loose ||
+      (has_whole_column(stored->source.columns) && fidelity != Fidelity::Whole)) {
+    return {};
+  }
+  return stored->source.columns;
+}
+
+void refuse_collisions(const Survey& survey, const Endpoints& endpoints) {
+  const auto folded = [&](const TableName& name) {
+    return endpoints.target.folds_case ? TableName{lower(name.schema), lower(name.table)} : name;
+  };
+  std::map<TableName, const TableRun*> writers;
+  std::set<TableName> sources;
+  for (const auto& table : survey.all) {
+    if (!table->planned) {
+      continue;
+    }
+    sources.insert(folded(table->plan.source.name));
+    const auto [other, is_first] = writers.emplace(folded(table->plan.target.name), table.get());
+    if (!is_first) {
+      throw misconfigured(
+          fmt::format("{} and {} would both be written to {}", other->second->label(),
+                      table->label(), table->plan.target.name.text()),
+          "Give one of them another name with `into`, or skip it.");
+    }
+  }
+  if (!endpoints.same_database()) {
+    return;
+  }
+  for (const auto& [name, table] : writers) {
+    if (sources.contains(name)) {
+      throw misconfigured(
+          fmt::format("the source is its own target: {} would be both read and written",
+                      name.text()),
+          "Give another database as the target, or another table with `into`.");
+    }
+  }
+}
+
+void link_by_foreign_keys(const Tables& tables) {
+  std::map<TableName, TableRun*> by_target;
+  for (TableRun* table : tables) {
+    by_target[table->plan.target.name] = table;
+  }
+  for (TableRun* table : tables) {
+    if (!table->existing) {
+      continue;
+    }
+    for (const TableName& name : table->existing->parents) {
+      if (const auto parent = by_target.find(name); parent != by_target.end()) {
+        table->parents.push_back(parent->second);
+        parent->second->referenced = true;
+      }
+    }
+  }
+}
+
+void assess_chosen(const Job& job, const Survey& survey, const Endpoints& endpoints,
+                   const PipelineState& state, const std::vector<Request>& requests) {
+  Tables tables = survey.chosen();
+  std::erase_if(tables, [](const TableRun* table) { return !table->planned; });
+  std::vector<TableName> names;
+  for (const TableRun* table : tables) {
+    names.push_back(table->plan.target.name);
+  }
+  std::vector<std::optional<ExistingTable>> existing = job.target.inspect(names);
+  const std::vector<Claim> claims = load_claims(job.target);
+  const Circumstances circumstances{job.pipeline.name, endpoints, job.target, claims, requests};
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    TableRun& table = *tables[i];
+    table.existing = std::move(existing[i]);
+    table.plan.target.writer_id = state.id;
+    table.guard([&] { assess(table, stored_state(state, table.label()), circumstances); });
+  }
+  link_by_foreign_keys(tables);
+}
+
+void add_with_parents(TableRun* table, std::set<TableRun*>& waiting, Tables& ordered) {
+  if (waiting.erase(table) == 0) {
+    return;
+  }
+  for (TableRun* parent : table->parents) {
+    add_with_parents(parent, waiting, ordered);
+  }
+  ordered.push_back(table);
+}
+
+}  // namespace
+
+void add_growth(Growth& growth, const TableRun& table) {
+  if (!table.grown.empty()) {
+    Table known{.columns = std::move(growth[table.label()])};
+    absorb_columns(known, table.grown);
+    growth[table.label()] = std::move(known.columns);
+  }
+}
+
+Tables Survey::chosen() const {
+  Tables tables;
+  for (const auto& table : all) {
+    if (table->chosen) {
+      tables.push_back(table.get());
+    }
+  }
+  return tables;
+}
+
+Survey survey(const Job& job, const Endpoints& endpoints, const PipelineState& state,
+              const std::vector<Request>& requests, const Growth& growth) {
+  std::vector<Selection> selections =
+      select_tables(job.pipeline, list_tables(job, state), endpoints.source.default_schema);
+  std::vector<DescribeRequest> questions;
+  for (const Selection& selection : selections) {
+    DescribeRequest& question = questions.emplace_back(describe_request(selection, endpoints));
+    question.known = known_columns(stored_state(state, selection.label), question.fidelity);
+  }
+  std::vector<std::optional<Table>> described = describe(job, selections, questions);
+
+  Survey result;
+  std::vector<Mention> mentions;
+  for (std::size_t i = 0; i < selections.size(); ++i) {
+    const Selection& selection = selections[i];
+    const TableState* stored = stored_state(state, selection.label);
+    TableRun& table = *result.all.emplace_back(std::make_unique<TableRun>());
+    table.plan.label = selection.label;
+    table.plan.mode = mode_of(selection.options);
+    table.asked_for = selection.chosen;
+    // One position serves every table in the log, so none of them can sit a run out.
+    table.chosen = selection.chosen ||
+                   (stored != nullptr && stored->mode == Mode::Log && table.plan.mode == Mode::Log);
+    table.chosen = table.chosen || std::ranges::any_of(requests, [&](const Request& request) {
+                     return request.concerns(selection.label);
+                   });
+    if (const auto progress = state.progress.find(selection.label);
+        progress != state.progress.end()) {
+      table.progress = progress->second;
+    }
+    if (!described[i] && outlives_its_drop(stored)) {
+      described[i] = stored->source;
+    }
+    table.planned = table.guard([&] {
+      if (selection.error || !described[i]) {
+        throw selection.error.value_or(Error(ErrorKind::SchemaChanged, "the table is gone"));
+      }
+      remember_columns(*described[i], questions[i].known, growth, selection.label);
+      table.plan = plan_table(selection, std::move(*described[i]), job.pipeline.mask_key, endpoints,
+                              job.target, mentions);
+    });
+  }
+  // A table that failed may be the one that has the column, so its own error is reported too.
+  if (std::ranges::all_of(result.all, [](const auto& table) { return table->planned; })) {
+    require_mentions(mentions);
+  } else if (const std::optional<Error> error = caught([&] { require_mentions(mentions); })) {
+    for (const auto& table : result.all) {
+      table->error = table->error ? table->error : error;
+    }
+  }
+  refuse_collisions(result, endpoints);
+  assess_chosen(job, result, endpoints, state, requests);
+  return result;
+}
+
+void require_same_source(const Job& job, const SourceInfo& source, const PipelineState& state) {
+  if (state.known && !same_database(state.source, source.identity)) {
+    throw misconfigured(
+        fmt::format("pipeline {} in this target belongs to another source", job.pipeline.name),
+        "Give this one a name of its own with --name, or end the other with `rowtide drop`.");
+  }
+}
+
+std::vector<Tables> linked_groups(const Tables& tables) {
+  std::map<const TableRun*, const TableRun*> leaders;
+  const auto leader_of = [&](const TableRun* table) {
+    while (leaders.contains(table)) {
+      table = leaders[table];
+    }
+    return table;
+  };
+  std::set<TableRun*> waiting(tables.begin(), tables.end());
+  for (const TableRun* table : tables) {
+    for (TableRun* parent : table->parents) {
+      if (waiting.contains(parent) && leader_of(parent) != leader_of(table)) {
+        const TableRun* leader = leader_of(parent);
+        leaders[leader_of(table)] = leader;
+      }
+    }
+  }
+  Tables ordered;
+  for (TableRun* table : tables) {
+    add_with_parents(table, waiting, ordered);
+  }
+  std::vector<Tables> groups;
+  std::map<const TableRun*, std::size_t> group_of;
+  for (TableRun* table : ordered) {
+    const std::size_t index = group_of.emplace(leader_of(table), groups.size()).first->second;
+    groups.resize(std::max(groups.size(), index + 1));
+    groups[index].push_back(table);
+  }
+  return groups;
+}
+
+Capture capture_of(const Tables& tables) {
+  Capture capture{tables.front()->plan.target.writer_id};
+  for (const TableRun* table : tables) {
+    capture.tables.push_back(table->plan.source);
+    capture.fidelity = table->plan.same_engine ? Fidelity::Native : Fidelity::Portable;
+  }
+  return capture;
+}
+
+LogSource& log_of(const Job& job) {
+  LogSource* log = job.source.log();
+  if (log == nullptr) {
+    throw misconfigured("this kind of source has no change log for `mode: log`",
+                        "Use `mode: cursor` with a `cursor` column, or `mode: full`.");
+  }
+  return *log;
+}
+
+}  // namespace rowtide

@@ -1,0 +1,240 @@
+#include <algorithm>
+#include <map>
+
+#include "core/calendar.h"
+#include "engine/batch_pass.h"
+#include "engine/compare.h"
+#include "engine/engine.h"
+#include "engine/latest_rows.h"
+#include "engine/rejects.h"
+#include "engine/row_mapper.h"
+#include "engine/stopwatch.h"
+#include "engine/survey.h"
+
+namespace rowtide {
+namespace {
+
+constexpr std::size_t kExamplesOfEachKind = 10;
+// More differences than this are no rows in flight, and their signatures would take much memory.
+constexpr std::size_t kMostRechecked = 1'000'000;
+constexpr std::chrono::seconds kCatchUpPatience{30};
+
+Batch first_rows(const SpilledRows& rows, std::size_t width) {
+  Batch first(width);
+  rows.replay([&](const Batch& batch) {
+    for (std::size_t i = 0; i < batch.rows() && first.rows() < kExamplesOfEachKind; ++i) {
+      first.add_copy(batch.row(i));
+    }
+  });
+  return first;
+}
+
+class Verifier {
+ public:
+  Verifier(const Job& job, TableRun& table, TableVerdict& verdict)
+      : job_(job), table_(table), plan_(table.plan), verdict_(verdict) {
+    for (const Column& column : table.alterations.add) {
+      comparison_.unborn.push_back(column.name);
+    }
+    if (table.state.cursor.cut && plan_.polled && plan_.cursor &&
+        plan_.polled->columns == plan_.cursor->columns) {
+      comparison_.within =
+          Window{plan_.cursor->columns, {}, table.state.cursor.position, false, false, false};
+      verdict.notes.emplace_back("rows that `limit` has not reached yet are left out");
+    }
+  }
+
+  // A difference stands only if a second look, after a live run has caught up, finds both rows as
+  // they were.
+  void run() {
+    const std::int64_t started = micros_of(job_.source.clock().instant);
+    std::vector<std::uint64_t> suspects;
+    look([&](std::uint64_t signature) {
+      if (suspects.size() <= kMostRechecked) {
+        suspects.push_back(signature);
+      }
+      return true;
+    });
+    if (verdict_.differs() && suspects.size() <= kMostRechecked) {
+      std::ranges::sort(suspects);
+      await_live_run(std::max(started, micros_of(job_.source.clock().instant)));
+      look(
+          [&](std::uint64_t signature) { return std::ranges::binary_search(suspects, signature); });
+    }
+  }
+
+ private:
+  void look(const std::function<bool(std::uint64_t)>& counts) {
+    const std::unique_ptr<Reader> source = job_.source.open_reader();
+    const std::unique_ptr<Writer> writer = table_.existing ? job_.target.open_writer() : nullptr;
+    std::optional<Rejects> rejects;
+    if (writer && table_.state.has_rejects) {
+      table_.ledger.rejected_loaded = false;
+      rejects.emplace(job_, table_, *writer);
+    }
+    comparison_.counts = [&](const Hash128& identity, std::uint64_t signature) {
+      return !(rejects && rejects->lists(identity)) && counts(signature);
+    };
+    Reader* target = writer ? &writer->reader() : nullptr;
+    const std::unique_ptr<Differences> found =
+        compare(job_, plan_, source.get(), target, comparison_);
+    // Which rows came before `since`, the log does not say.
+    const bool copied = plan_.mode != Mode::Log || table_.state.since.empty();
+    const bool started = !comparison_.within || !comparison_.within->high.is_null();
+    verdict_.rows = found->source_rows;
+    verdict_.missing = copied && started ? found->missing.rows() : 0;
+    verdict_.extra = found->extra.rows();
+    verdict_.different = found->different.rows();
+    verdict_.examples.clear();
+    if (verdict_.missing > 0) {
+      add_source_examples("missing", found->missing, *source, nullptr);
+    }
+    add_source_examples("different", found->different, *source, target);
+    const Table identity = target_part(plan_, identity_of(plan_));
+    const Batch extra = first_rows(found->extra, identity.columns.size());
+    for (std::size_t i = 0; i < extra.rows(); ++i) {
+      verdict_.examples.push_back(
+          {"extra", row_json(identity, extra.row(i), identity_of(identity_plan(plan_)))});
+    }
+  }
+
+  void add_source_examples(const char* kind, const SpilledRows& list, Reader& source,
+                           Reader* target) {
+    Batch rows = first_rows(list, plan_.keyed() ? plan_.key.size() : plan_.read.size());
+    if (plan_.keyed() && !rows.empty()) {
+      const Batch keys = distinct_keys(rows, identity_plan(plan_).key);
+      Batch whole(plan_.read.size());
+      Scan lookup = plan_.source_scan();
+      lookup.keys = &keys;
+      source.scan(lookup, [&](const Batch& batch) {
+        for (std::size_t i = 0; i < batch.rows(); ++i) {
+          whole.add_copy(batch.row(i));
+        }
+      });
+      rows = std::move(whole);
+    }
+    RowMapper mapper(plan_);
+    Batch mapped(plan_.target.columns.size());
+    for (std::size_t i = 0; i < rows.rows(); ++i) {
+      mapper.map(rows.row(i), mapped);
+    }
+    std::optional<LatestRows> held;
+    if (target != nullptr && comparison_.unborn.empty()) {
+      held.emplace(plan_, *target, mapped);
+    }
+    for (std::size_t i = 0; i < mapped.rows(); ++i) {
+      const Row row = mapped.row(i);
+      RowDifference example{kind, row_json(plan_.target, row, identity_of(plan_)),
+                            target != nullptr ? comparison_.unborn : std::vector<std::string>()};
+      const std::optional<Row> other = held ? held->find(hash_cells(row, plan_.key)) : std::nullopt;
+      for (std::size_t at = 0; other && at < plan_.copied(); ++at) {
+        if (!same_value(row[at], (*other)[at])) {
+          example.columns.push_back(plan_.target.columns[at].name);
+        }
+      }
+      verdict_.examples.push_back(std::move(example));
+    }
+  }
+
+  void await_live_run(std::int64_t since_micros) {
+    const Stopwatch stopwatch;
+    while (job_.target.is_held(job_.pipeline.name)) {
+      PipelineState state = load_state(job_.target, job_.pipeline.name);
+      const TableProgress& progress = state.progress[plan_.label];
+      if (progress.synced_micros >= since_micros || !progress.error.empty() || table_.is_new) {
+        return;
+      }
+      if (stopwatch.elapsed() > kCatchUpPatience) {
+        verdict_.notes.emplace_back("the running sync has not caught up, so some may be in flight");
+        return;
+      }
+      pause_for(std::chrono::milliseconds(100), job_.stop);
+      throw_if_stopped(job_.stop);
+    }
+  }
+
+  const Job& job_;
+  TableRun& table_;
+  const TablePlan& plan_;
+  TableVerdict& verdict_;
+  Comparison comparison_;
+};
+
+std::vector<TableVerdict> compare_all(const Job& job) {
+  const Endpoints endpoints{job.source.info(), job.target.info()};
+  const PipelineState state = load_state(job.target, job.pipeline.name);
+  require_same_source(job, endpoints.source, state);
+  std::map<std::string, TableVerdict> verdicts;
+  std::map<std::string, Care> care;
+  Growth growth;
+  for (bool again = true; std::exchange(again, false);) {
+    const Survey surveyed = survey(job, endpoints, state, {}, growth);
+    Tables tables = surveyed.chosen();
+    std::erase_if(tables, [&](const TableRun* table) {
+      return !table->asked_for || verdicts.contains(table->label());
+    });
+    std::vector<TableVerdict> results(tables.size());
+    in_parallel(job, 0, tables.size(), [&](std::size_t i) {
+      const Stopwatch stopwatch;
+      if (!tables[i]->error) {
+        tables[i]->guard([&] { Verifier(job, *tables[i], results[i]).run(); });
+      }
+      results[i].seconds = stopwatch.seconds();
+    });
+    for (std::size_t i = 0; i < tables.size(); ++i) {
+      const TableRun& table = *tables[i];
+      add_growth(growth, table);
+      if (table.error && table.error->kind() == ErrorKind::SchemaChanged &&
+          care[table.label()].escalate(*table.error)) {
+        again = true;
+        continue;
+      }
+      results[i].name = table.label();
+      results[i].error = table.error;
+      verdicts[table.label()] = std::move(results[i]);
+    }
+  }
+  std::vector<TableVerdict> ordered;
+  ordered.reserve(verdicts.size());
+  for (auto& [label, verdict] : verdicts) {
+    ordered.push_back(std::move(verdict));
+  }
+  return ordered;
+}
+
+void repair_all(const Job& job, std::vector<TableVerdict>& verdicts) {
+  Pipeline narrowed = job.pipeline;
+  narrowed.only.clear();
+  for (const TableVerdict& verdict : verdicts) {
+    if (verdict.differs() && !verdict.error) {
+      narrowed.only.push_back(verdict.name);
+    }
+  }
+  if (narrowed.only.empty()) {
+    return;
+  }
+  const SyncReport report = resync(
+      {narrowed, job.source, job.target, job.observer, job.stop, job.take_over, job.tuning}, "");
+  for (TableVerdict& verdict : verdicts) {
+    if (!verdict.differs() || verdict.error) {
+      continue;
+    }
+    const auto mended = std::ranges::find(report.tables, verdict.name, &TableReport::name);
+    verdict.error = mended != report.tables.end() && mended->error ? mended->error : report.error;
+    verdict.repaired = !verdict.error && !report.interrupted;
+  }
+}
+
+}  // namespace
+
+VerifyReport verify(const Job& job, bool repair) {
+  const Stopwatch stopwatch;
+  VerifyReport report{compare_all(job)};
+  if (repair) {
+    repair_all(job, report.tables);
+  }
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+}  // namespace rowtide
