@@ -70,13 +70,12 @@ Error driver_error(const bson_error_t& error, const Address& address) {
             "Check the user and password. If the user is defined in another database than the "
             "URL's, name that one: ?authSource=admin."};
   }
-  if (reason.find("certificate") != std::string::npos || !last_warning().empty()) {
-    const std::string detail = last_warning().empty() ? "" : " (" + scrub(last_warning()) + ")";
-    if (detail.empty() || detail.find("Cannot") != std::string::npos) {
-      return {ErrorKind::Configuration, message + detail,
-              "Name the authority that signed the server's certificate with ?tlsCAFile=PATH, and "
-              "use a host name that the certificate lists."};
-    }
+  // Of a file that it cannot load, the driver only logs.
+  const bool unreadable = last_warning().starts_with("Cannot");
+  if (unreadable || reason.find("certificate") != std::string::npos) {
+    return {ErrorKind::Configuration, unreadable ? scrub(last_warning()) : message,
+            "Name the authority that signed the server's certificate with ?tlsCAFile=PATH, and use "
+            "a host name that the certificate lists."};
   }
   if (error.domain == MONGOC_ERROR_SERVER_SELECTION || error.domain == MONGOC_ERROR_STREAM ||
       error.domain == MONGOC_ERROR_PROTOCOL) {

@@ -36,6 +36,15 @@ Cell written_cell(const Element& value, const Type& type, Arena& arena) {
   return cell;
 }
 
+// As written_cell(), but 1 and "1" stay the two keys that they are to the server.
+Cell key_cell(const Element& value, const Type& type, Arena& arena) {
+  const bool may_be_string =
+      type.kind == Kind::Text || type.kind == Kind::Time || type.kind == Kind::Json ||
+      type.kind == Kind::Timestamp || type.kind == Kind::TimestampTz;
+  const bool foreign = value.tag == Tag::String ? !may_be_string : type.kind == Kind::Text;
+  return foreign ? native_cell(value, arena) : written_cell(value, type, arena);
+}
+
 }  // namespace
 
 bool has_whole(const std::vector<Column>& columns) {
@@ -171,9 +180,7 @@ void Decoder::read_key(const Element& id, std::span<Cell> row, Arena& arena) con
   const auto set = [&](std::size_t part, const Element& value) {
     const Slot& slot = slots_[key_slots_[part]];
     if (slot.cell != kNoCell) {
-      const bool foreign = slot.column.type.kind == Kind::Text && value.tag != Tag::String;
-      row[slot.cell] =
-          foreign ? native_cell(value, arena) : written_cell(value, slot.column.type, arena);
+      row[slot.cell] = key_cell(value, slot.column.type, arena);
     }
   };
   if (key_slots_.size() == 1) {

@@ -69,8 +69,8 @@ class MongoTarget : public Target {
     return problems;
   }
 
-  Type column_type(const Column& source, bool /*same_engine*/, bool in_key) override {
-    return mongodb::column_type(source, in_key);
+  Type column_type(const Column& source, bool same_engine, bool in_key) override {
+    return mongodb::column_type(source, same_engine, in_key);
   }
 
   Type named_type(const std::string& spelling) override { return mongodb::named_type(spelling); }

@@ -54,9 +54,13 @@ Type type_for(Kind kind, int bits) {
 
 }  // namespace
 
-Type column_type(const Column& source, bool in_key) {
+Type column_type(const Column& source, bool same_engine, bool in_key) {
   const Kind kind = source.type.kind == Kind::Null ? Kind::Any : source.type.kind;
   Type type = type_for(kind, kind == Kind::Int && source.type.bits <= 32 ? 32 : 64);
+  if (same_engine) {  // Its values were BSON, the greatest date too.
+    type.min_year = source.type.min_year;
+    type.max_year = source.type.max_year;
+  }
   if (in_key) {  // Cutting it could make two keys one; `_id` holds a finer time as text.
     type.fraction = std::max(type.fraction, source.type.fraction);
   }

@@ -7,7 +7,7 @@
 
 namespace rowtide::mongodb {
 
-Type column_type(const Column& source, bool in_key);
+Type column_type(const Column& source, bool same_engine, bool in_key);
 Type named_type(const std::string& spelling);
 
 }  // namespace rowtide::mongodb
