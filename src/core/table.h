@@ -38,6 +38,9 @@ struct Column {
   bool cached_sequence = false;  // Filled from a sequence that hands out low values late.
   // Whatever a target of the same engine needs to create the type, opaque to everything else.
   std::string definition;
+  // Should the type be Kind::Any: the kind of those values that can be a cursor, if there are some.
+  // A Window counts the rest among its NULLs.
+  Kind cursor_kind = Kind::Null;
 };
 
 struct Table {

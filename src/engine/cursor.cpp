@@ -71,6 +71,8 @@ Cursor Cursor::of(const Table& table, const std::vector<const Column*>& columns,
     Kind kind = column->type.kind;
     if (source.text_cursors && (kind == Kind::Text || kind == Kind::Any)) {
       kind = Kind::Timestamp;
+    } else if (kind == Kind::Any && column->cursor_kind != Kind::Null) {
+      kind = column->cursor_kind;
     }
     if (!tells_time(kind) && !is_number(kind)) {
       throw misconfigured(
@@ -127,10 +129,12 @@ Cell Cursor::value_in(Row row, const std::vector<std::size_t>& positions) const 
   Cell greatest;
   for (const std::size_t position : positions) {
     Cell cell = row[position];
-    if (cell.kind == Kind::Text) {
+    if (cell.kind == Kind::Text && stored_as_text) {
       cell = parse_moment(cell.bytes()).value_or(Cell());
     }
-    if (order(cell, greatest) > 0) {
+    const bool comparable = cell.kind == kind || (is_moment(cell.kind) && is_moment(kind)) ||
+                            (is_number(cell.kind) && is_number(kind));
+    if (comparable && order(cell, greatest) > 0) {
       greatest = cell;
     }
   }

@@ -119,8 +119,8 @@ std::string Database::identity() {
   return identity_ = identity;
 }
 
-std::map<std::string, Collection> Database::collections() {
-  std::map<std::string, Collection> found;
+Catalog Database::collections() {
+  Catalog found;
   const auto take = [&](const Element& listing) {
     if (const std::string_view name = listing["name"].text(); !name.starts_with("system.")) {
       found[std::string(name)] = {std::string(listing["type"].text()), uuid_of(listing),

@@ -28,6 +28,8 @@ struct Collection {
   Bson options;
 };
 
+using Catalog = std::map<std::string, Collection>;
+
 class Database {
  public:
   explicit Database(const Url& url);
@@ -44,7 +46,7 @@ class Database {
   std::string identity();
 
   // By name, without the system's own.
-  std::map<std::string, Collection> collections();
+  Catalog collections();
 
   // For each collection, those of `actions` that the user has not been granted on it. An empty
   // name stands for the whole database.

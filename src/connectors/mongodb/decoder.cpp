@@ -38,9 +38,9 @@ Cell written_cell(const Element& value, const Type& type, Arena& arena) {
 
 // As written_cell(), but 1 and "1" stay the two keys that they are to the server.
 Cell key_cell(const Element& value, const Type& type, Arena& arena) {
-  const bool may_be_string =
-      type.kind == Kind::Text || type.kind == Kind::Time || type.kind == Kind::Json ||
-      type.kind == Kind::Timestamp || type.kind == Kind::TimestampTz;
+  const bool may_be_string = type.kind == Kind::Text || type.kind == Kind::Time ||
+                             type.kind == Kind::Json || type.kind == Kind::Timestamp ||
+                             type.kind == Kind::TimestampTz;
   const bool foreign = value.tag == Tag::String ? !may_be_string : type.kind == Kind::Text;
   return foreign ? native_cell(value, arena) : written_cell(value, type, arena);
 }

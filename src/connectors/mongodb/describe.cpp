@@ -1,96 +1,19 @@
 #include "connectors/mongodb/describe.h"
 
 #include <algorithm>
-#include <set>
 
 #include "connectors/mongodb/cursor.h"
 #include "connectors/mongodb/decoder.h"
 #include "connectors/mongodb/filter.h"
+#include "connectors/mongodb/sample.h"
+#include "connectors/mongodb/unique_id.h"
 #include "connectors/mongodb/values.h"
 #include "core/text.h"
 
 namespace rowtide::mongodb {
 namespace {
 
-constexpr int kSampleSize = 100;
 constexpr std::string_view kWholeColumn = "$document";
-
-using Catalog = std::map<std::string, Collection>;
-
-bool touches_id(const Element& names) {
-  const auto is_id = [](std::string_view path) { return path == kId || path.starts_with("_id."); };
-  for (const Element& name : names) {
-    if (names.tag == Tag::Array ? is_id(name.text()) : is_id(name.name)) {
-      return true;
-    }
-  }
-  return is_id(names.text());
-}
-
-// Whether `_id` is sure to be unique after a pipeline. If it were taken for a key after an
-// $unwind, documents would overwrite each other.
-bool keeps_id_unique(const Element& pipeline, bool unique) {
-  static const std::set<std::string_view> kChoosing{"$match", "$sort", "$limit", "$skip"};
-  for (const Element& item : pipeline) {
-    const Element stage = item.first();
-    if (stage.name == "$group" || stage.name == "$sortByCount" || stage.name == "$bucket") {
-      unique = true;
-    } else if (stage.name == "$project") {
-      unique = unique && (!touches_id(stage) || stage[kId].integer() != 0);
-    } else if (stage.name == "$set" || stage.name == "$addFields" || stage.name == "$unset") {
-      unique = unique && !touches_id(stage);
-    } else if (stage.name == "$lookup" || stage.name == "$graphLookup") {
-      unique = unique && !touches_id(stage["as"]);
-    } else {
-      unique = unique && kChoosing.contains(stage.name);
-    }
-  }
-  return unique;
-}
-
-bool has_unique_id(const Catalog& catalog, const std::string& name) {
-  const auto found = catalog.find(name);
-  if (found == catalog.end() || found->second.type != "view") {
-    return found != catalog.end() && found->second.type == "collection";
-  }
-  const Element options = found->second.options.view();
-  return keeps_id_unique(options["pipeline"],
-                         has_unique_id(catalog, std::string(options["viewOn"].text())));
-}
-
-// Gives the number of documents as `count`, without reading them.
-Bson count_stage() {
-  return doc("$collStats", doc("count", doc()));
-}
-
-// Reduces documents to one small example of each field and type, in the order of the fields.
-Bson example_stages() {
-  const auto is = [](const char* type) { return doc("$eq", list({doc("$type", "$f.v"), type})); };
-  const auto branch = [](const Bson& condition, const Bson& example) {
-    return doc({{"case", condition}, {"then", literal(example)}});
-  };
-  const Bson long_binary = doc(
-      "$cond", list({is("binData"), doc("$gt", list({doc("$binarySize", "$f.v"), 16})), false}));
-  const Bson branches =
-      list({branch(is("string"), ""), branch(is("object"), doc()), branch(is("array"), list()),
-            branch(long_binary, to_bson(Cell::of_bytes(Kind::Bytes, "")))});
-  const Bson example = doc("$switch", doc({{"branches", branches}, {"default", "$f.v"}}));
-  return list({doc("$replaceWith", doc("f", doc("$objectToArray", "$$ROOT"))),
-               doc("$unwind", doc({{"path", "$f"}, {"includeArrayIndex", "place"}})),
-               doc("$group", doc({{kId, doc({{"name", "$f.k"}, {"type", doc("$type", "$f.v")}})},
-                                  {"place", doc("$max", "$place")},
-                                  {"example", doc("$first", example)}})),
-               doc("$sort", doc({{"place", 1}, {kId, 1}}))});
-}
-
-// The documents that have a field of this name in any case, with a value if `valued`.
-Bson having_field(const std::string& name, bool valued) {
-  const Bson test =
-      doc("$and", list({doc("$eq", list({doc("$toLower", "$$this.k"), literal(lower(name))})),
-                        valued ? doc("$ne", list({"$$this.v", nullptr})) : Bson()}));
-  const Bson tests = doc("$map", doc({{"input", doc("$objectToArray", "$$ROOT")}, {"in", test}}));
-  return match(doc("$expr", doc("$anyElementTrue", list({tests}))));
-}
 
 const Column* find_as_typed(const Table& table, const std::string& name) {
   if (const Column* exact = table.find(name)) {
@@ -99,6 +22,13 @@ const Column* find_as_typed(const Table& table, const std::string& name) {
   const auto found = std::ranges::find_if(
       table.columns, [&](const Column& column) { return equal_ignoring_case(column.name, name); });
   return found == table.columns.end() ? nullptr : &*found;
+}
+
+Kind cursor_kind(Kind kind) {
+  if (is_number(kind)) {
+    return Kind::Decimal;
+  }
+  return kind == Kind::TimestampTz || kind == Kind::ObjectId ? kind : Kind::Null;
 }
 
 // One table on its way to being described.
@@ -126,7 +56,7 @@ class Draft {
   }
 
   // Round 0 samples. Round 1 searches for needed fields that it missed, and round 2 for a value of
-  // those that had none.
+  // those that had none or have several types.
   std::vector<Question> questions(int round) const {
     std::vector<Question> asked;
     if (round == 0 && is_stored()) {
@@ -142,6 +72,8 @@ class Draft {
       const Column* column = find_as_typed(table_, name);
       if (round == 1 ? column == nullptr : column != nullptr && column->type.kind == Kind::Null) {
         asked.push_back(sample(having_field(name, round == 2)));
+      } else if (round == 2 && column != nullptr && column->type.kind == Kind::Any) {
+        asked.push_back(question(usual_value_stages(column->name)));
       }
     }
     return asked;
@@ -155,6 +87,12 @@ class Draft {
         table_.estimated_rows = std::max<std::int64_t>(table_.estimated_rows, 0) + count.integer();
         continue;
       }
+      if (const Element usual = answer.view()["usual"]) {
+        const auto column =
+            std::ranges::find(table_.columns, answer.view()["name"].text(), &Column::name);
+        column->cursor_kind = cursor_kind(portable_cell(usual, scratch.arena()).kind);
+        continue;
+      }
       const Bson example = doc(answer.view()[kId]["name"].text(), answer.view()["example"]);
       scratch.clear();
       decoder.decode(example.view(), scratch.add_row(), scratch.arena());
@@ -164,6 +102,11 @@ class Draft {
   }
 
   Table finish() {
+    for (Column& column : table_.columns) {  // In case a scan finds other types in it.
+      if (column.type.kind != Kind::Any) {
+        column.cursor_kind = cursor_kind(column.type.kind);
+      }
+    }
     if (keyed_) {
       table_.key = {std::string(kId)};
       table_.columns[table_.key_indexes()[0]].nullable = false;
@@ -190,9 +133,11 @@ class Draft {
   bool is_stored() const { return !table_.is_view && table_.query.empty(); }
 
   Question sample(const Bson& choice) const {
-    Bson pipeline = parse_pipeline(table_);
-    pipeline.push(choice).push(doc("$limit", kSampleSize)).push_all(example_stages());
-    return {table_.name.table, std::move(pipeline), !is_stored()};
+    return question(list({choice}).push_all(example_stages()));
+  }
+
+  Question question(const Bson& stages) const {
+    return {table_.name.table, parse_pipeline(table_).push_all(stages), !is_stored()};
   }
 
   void mark_native() {

@@ -128,7 +128,8 @@ Bson match(const Bson& filter) {
 
 Scale::Scale(Side side, const Table& table, const Window& window) : window_(window) {
   const Column* column = table.find(window.columns.at(0));
-  const Kind declared = column != nullptr ? column->type.kind : Kind::Null;
+  Kind declared = column != nullptr ? column->type.kind : Kind::Null;
+  declared = declared == Kind::Any ? column->cursor_kind : declared;
   const Kind bound = window.low.is_null() ? window.high.kind() : window.low.kind();
   kind_ = class_of(bound == Kind::Null ? declared : bound);
   text_times_ = side == Side::Target && declared == Kind::Text && is_moment(bound);

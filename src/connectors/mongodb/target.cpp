@@ -14,8 +14,7 @@ namespace {
 constexpr std::size_t kMaxNamespaceBytes = 255;
 
 // Why rows cannot be kept under this name; null if they can.
-const char* obstacle(const Database& database, const std::map<std::string, Collection>& existing,
-                     const std::string& name) {
+const char* obstacle(const Database& database, const Catalog& existing, const std::string& name) {
   if (name.empty() || name.starts_with("system.") || name.starts_with('.') ||
       name.find_first_of(std::string_view("$\0", 2)) != std::string::npos) {
     return "is not allowed as a collection's name";
