@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 namespace rowtide::sql {
-namespace {
 
 std::string between(char mark, std::string_view text) {
   std::string out(1, mark);
@@ -12,8 +11,6 @@ std::string between(char mark, std::string_view text) {
   }
   return out + mark;
 }
-
-}  // namespace
 
 std::string Dialect::quote(std::string_view name) const {
   return between('"', name);

@@ -84,6 +84,9 @@ class Dialect {
   virtual std::string instant_text(const std::string& expression) const { return expression; }
 };
 
+// `text` between two of `mark`, with each one inside it doubled.
+std::string between(char mark, std::string_view text);
+
 // The quoted names of columns, each after `prefix`.
 Strings quote_all(const Dialect& dialect, const Strings& names, std::string_view prefix = {});
 Strings names_of(const std::vector<Column>& columns);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
@@ -40,6 +41,10 @@ class CursorValue {
       tests.push_back(dialect_.lacks_value(*column));
     }
     return "(" + join(tests, " AND ") + ")";
+  }
+
+  bool may_be_missing() const {
+    return std::ranges::all_of(columns_, [](const Column* column) { return column->nullable; });
   }
 
   std::string present() const { return "NOT " + missing(); }
@@ -88,7 +93,7 @@ std::string window_condition(const CursorValue& value, const Window& window) {
     tests.push_back(value.below(window.high, window.include_high));
   }
   std::string inside = join(tests, " AND ");
-  if (inside.empty() || !window.include_nulls) {
+  if (inside.empty() || !window.include_nulls || !value.may_be_missing()) {
     return inside;
   }
   return fmt::format("({} OR {})", inside, value.missing());
@@ -131,7 +136,7 @@ std::string scan_select(const Dialect& dialect, const Scan& scan, const std::str
     const Window& first = scan.windows.front();
     // Asking for NULLs first where there are none would keep an index from giving the order.
     const CursorValue value(dialect, table, first.columns);
-    const bool may_lack = first.include_nulls && value.columns().front()->nullable;
+    const bool may_lack = first.include_nulls && value.may_be_missing();
     select += fmt::format(" ORDER BY {}{}", value.expression(), may_lack ? " NULLS FIRST" : "");
   }
   return dialect.first_rows(select, scan.limit);

@@ -10,7 +10,6 @@
 namespace rowtide::sql {
 namespace {
 
-constexpr const char* kEpochSection = "_epoch";
 constexpr std::size_t kTokenDigits = 16;
 
 std::string entry_condition(const Dialect& dialect, const std::string& pipeline,

@@ -12,6 +12,7 @@ namespace rowtide::sql {
 
 inline constexpr const char* kStateTable = "_rowtide_state";
 inline constexpr const char* kRunsTable = "_rowtide_runs";
+inline constexpr const char* kEpochSection = "_epoch";
 
 // One for each Target, safe for several threads. The methods match Target's. All but create() need
 // the tables to exist, and all but send_commit_records() need a connection with no transaction

@@ -1,0 +1,111 @@
+#include "connectors/sqlite/file_lock.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+#include "connectors/sqlite/functions.h"
+#include "core/error.h"
+
+namespace rowtide::sqlite {
+namespace {
+
+[[noreturn]] void fail() {
+  throw Error(ErrorKind::Configuration,
+              "cannot lock the SQLite file: " + std::generic_category().message(errno),
+              "Keep the file on a local disk, and check its permissions.");
+}
+
+// Closing any descriptor of a file drops every lock that SQLite has on it in this process. So they
+// are kept for the next user, until their file is deleted.
+class Descriptors {
+ public:
+  int take(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(idle_, close_if_deleted);
+    for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
+      if (const int descriptor = *idle; is_file(descriptor, path)) {
+        idle_.erase(idle);
+        return descriptor;
+      }
+    }
+    const bool writable = access(path.c_str(), W_OK) == 0;
+    const int opened = open(path.c_str(), (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+    if (opened < 0) {
+      fail();
+    }
+    return opened;
+  }
+
+  void give_back(int descriptor) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(descriptor);
+  }
+
+ private:
+  static bool close_if_deleted(int descriptor) {
+    struct stat file{};
+    return fstat(descriptor, &file) == 0 && file.st_nlink == 0 && close(descriptor) == 0;
+  }
+
+  static bool is_file(int descriptor, const std::string& path) {
+    struct stat open{};
+    struct stat named{};
+    return fstat(descriptor, &open) == 0 && stat(path.c_str(), &named) == 0 &&
+           open.st_dev == named.st_dev && open.st_ino == named.st_ino;
+  }
+
+  std::mutex mutex_;
+  std::vector<int> idle_;
+};
+
+Descriptors& descriptors() {
+  static Descriptors all;
+  return all;
+}
+
+struct flock byte_of(const std::string& name, short type) {
+  constexpr std::int64_t kFirstByte = std::int64_t{1} << 61;
+  const std::int64_t offset = value_hash(Cell::of_text(name)) & (kFirstByte - 1);
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = kFirstByte + offset, .l_len = 1};
+}
+
+}  // namespace
+
+FileLocks::FileLocks(const std::string& path) : descriptor_(descriptors().take(path)) {}
+
+FileLocks::~FileLocks() {
+  struct flock everything{.l_type = F_UNLCK, .l_whence = SEEK_SET};
+  fcntl(descriptor_, F_OFD_SETLK, &everything);
+  descriptors().give_back(descriptor_);
+}
+
+bool FileLocks::try_lock(const std::string& name) const {
+  struct flock byte = byte_of(name, F_WRLCK);
+  const bool locked = fcntl(descriptor_, F_OFD_SETLK, &byte) == 0;
+  if (!locked && errno != EAGAIN && errno != EACCES) {
+    fail();
+  }
+  return locked;
+}
+
+void FileLocks::unlock(const std::string& name) const {
+  struct flock byte = byte_of(name, F_UNLCK);
+  fcntl(descriptor_, F_OFD_SETLK, &byte);
+}
+
+bool FileLocks::held_by_another(const std::string& name) const {
+  struct flock byte = byte_of(name, F_WRLCK);
+  if (fcntl(descriptor_, F_OFD_GETLK, &byte) != 0) {
+    fail();
+  }
+  return byte.l_type != F_UNLCK;
+}
+
+}  // namespace rowtide::sqlite

@@ -1,0 +1,211 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <thread>
+
+#include "connectors/sqlite/catalog.h"
+#include "connectors/sqlite/file_lock.h"
+#include "connectors/sqlite/reader.h"
+#include "connectors/sqlite/retype.h"
+#include "connectors/sqlite/sqlite.h"
+#include "connectors/sqlite/types.h"
+#include "core/text.h"
+#include "sql/writer.h"
+
+namespace rowtide::sqlite {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+class SqliteWriter final : public sql::Writer {
+ public:
+  SqliteWriter(Lease lease, const sql::State& state)
+      : sql::Writer(*lease, state), lease_(std::move(lease)), reader_(*lease_, Side::Target) {}
+
+  void widen_column(const Table& table, const Column& column) override {
+    begin_definition(table.name);
+    retype_column(lease_->database(), table.name.table, column);
+  }
+
+  rowtide::Reader& reader() override {
+    end_run();
+    return reader_;
+  }
+
+ private:
+  Lease lease_;
+  Reader reader_;
+};
+
+std::unique_ptr<Connection> connect(const std::string& path) {
+  auto connection = std::make_unique<Connection>(path, Database::Access::Write);
+  connection->send("PRAGMA synchronous = FULL");
+  connection->send("PRAGMA cache_size = -16384");
+  connection->send("PRAGMA journal_size_limit = 67108864");
+  connection->send("PRAGMA foreign_keys = OFF");
+  return connection;
+}
+
+// A run holds a pipeline by locking the name of its epoch. So raising the epoch ends the hold of
+// the run before, which cannot be made to let go of its lock.
+class SqliteTarget final : public Target {
+ public:
+  explicit SqliteTarget(std::string path)
+      : path_(std::move(path)), pool_([this] { return connect(path_); }) {}
+
+  TargetInfo info() override {
+    return {.engine = "sqlite",
+            .identity = file_exists(path_) ? path_ : "",
+            .folds_case = true,
+            .max_writers = 1};
+  }
+
+  std::vector<Problem> check(const std::vector<const Table*>& tables) override {
+    std::vector<Problem> problems;
+    const std::string folder = path_.substr(0, path_.rfind('/') + 1);
+    if (access(folder.c_str(), W_OK) != 0) {
+      problems.push_back({"", fmt::format("the folder {} is missing or cannot be written", folder),
+                          "Create it, or check its permissions."});
+    } else if (file_exists(path_) && access(path_.c_str(), W_OK) != 0) {
+      problems.push_back(
+          {"", fmt::format("{} cannot be written", path_), "Check its permissions."});
+    }
+    for (const Table* table : tables) {
+      if (lower(table->name.table).starts_with("sqlite_")) {
+        problems.push_back({table->name.text(), "SQLite reserves names that start with sqlite_",
+                            "Choose another name with `into`."});
+      }
+    }
+    return problems;
+  }
+
+  Type column_type(const Column& source, bool same_engine, bool /*in_key*/) override {
+    return sqlite::column_type(source, same_engine);
+  }
+
+  Type named_type(const std::string& spelling) override { return sqlite::named_type(spelling); }
+
+  std::vector<std::optional<ExistingTable>> inspect(const std::vector<TableName>& names) override {
+    std::vector<std::optional<ExistingTable>> tables(names.size());
+    if (file_exists(path_)) {
+      const Lease connection = pool_.lease();
+      connection->send("BEGIN");
+      const Catalog catalog(connection->database());
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        tables[i] = catalog.inspect(names[i]);
+      }
+    }
+    return tables;
+  }
+
+  void acquire(const std::string& pipeline, std::chrono::milliseconds patience,
+               bool take_over) override {
+    const Lease connection = connect_for_state();
+    const std::lock_guard lock(mutex_);
+    if (!locks_) {
+      locks_.emplace(path_);
+    }
+    const Clock::time_point deadline = Clock::now() + patience;
+    while (!try_acquire(*connection, pipeline, take_over)) {
+      if (!take_over && Clock::now() >= deadline) {
+        throw Error(ErrorKind::Fenced,
+                    fmt::format("another run holds the lock of the pipeline {}", pipeline),
+                    "Wait for it to finish, or end it with --take-over.");
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
+
+  void release() override {
+    const std::lock_guard lock(mutex_);
+    state_.forget_epoch();
+    locks_.reset();
+  }
+
+  bool is_held(const std::string& pipeline) override {
+    if (!has_state()) {
+      return false;
+    }
+    const std::string hold = hold_name(*pool_.lease(), pipeline);
+    const std::lock_guard lock(mutex_);
+    return locks_ ? locks_->held_by_another(hold) : FileLocks(path_).held_by_another(hold);
+  }
+
+  std::unique_ptr<Writer> open_writer() override {
+    return std::make_unique<SqliteWriter>(pool_.lease(), state_);
+  }
+
+  std::vector<StoredRecord> read_state(const std::string& pipeline,
+                                       const std::string& section) override {
+    return has_state() ? state_.read(*pool_.lease(), pipeline, section)
+                       : std::vector<StoredRecord>();
+  }
+
+  void store_state(const std::string& pipeline, const std::vector<StateRecord>& records) override {
+    state_.store(*connect_for_state(), pipeline, records);
+  }
+
+  void store_run(const std::string& pipeline, const RunRecord& run, int keep) override {
+    state_.store_run(*connect_for_state(), pipeline, run, keep);
+  }
+
+  std::vector<RunRecord> read_runs(const std::string& pipeline, int limit) override {
+    return has_state() ? state_.read_runs(*pool_.lease(), pipeline, limit)
+                       : std::vector<RunRecord>();
+  }
+
+  void erase_state() override { state_.erase(*pool_.lease()); }
+
+ private:
+  bool has_state() {
+    return file_exists(path_) &&
+           pool_.lease()->database().number(
+               fmt::format("SELECT count(*) FROM sqlite_schema WHERE name IN ('{}', '{}')",
+                           sql::kStateTable, sql::kRunsTable)) == 2;
+  }
+
+  // Makes the file and the state's tables if need be. WAL lets others read during a run.
+  Lease connect_for_state() {
+    if (!has_state()) {
+      Connection first(path_, Database::Access::Create);
+      first.send("PRAGMA journal_mode = WAL");
+      state_.create(first);
+    }
+    return pool_.lease();
+  }
+
+  std::string hold_name(Connection& connection, const std::string& pipeline) const {
+    const std::vector<StoredRecord> epoch = state_.read(connection, pipeline, sql::kEpochSection);
+    return fmt::format("epoch {} of {}", epoch.empty() ? "" : epoch[0].value, pipeline);
+  }
+
+  // The gate keeps a second newcomer out between raising the epoch and locking it.
+  bool try_acquire(Connection& connection, const std::string& pipeline, bool take_over) {
+    const FileLocks gate(path_);
+    if (!gate.try_lock("gate of " + pipeline)) {
+      return false;
+    }
+    const std::string before = hold_name(connection, pipeline);
+    if (!take_over && locks_->held_by_another(before)) {
+      return false;
+    }
+    state_.raise_epoch(connection, pipeline);
+    locks_->unlock(before);
+    return locks_->try_lock(hold_name(connection, pipeline));
+  }
+
+  std::string path_;
+  sql::State state_;
+  std::mutex mutex_;
+  std::optional<FileLocks> locks_;
+  Pool<Connection> pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(const Url& url) {
+  return std::make_unique<SqliteTarget>(file_of(url));
+}
+
+}  // namespace rowtide::sqlite
