@@ -1,0 +1,7 @@
+find_package(SQLite3 REQUIRED)
+
+rowtide_tests(conformance rowtide_connectors SQLite::SQLite3)
+
+# The drivers make and drop the scratch databases.
+pkg_check_modules(DRIVERS REQUIRED IMPORTED_TARGET libpq libmongoc-1.0)
+target_link_libraries(conformance_tests PRIVATE PkgConfig::DRIVERS)

@@ -1,0 +1,37 @@
+// The systems that the suite runs against. A new connector adds one Endpoint.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace rowtide::conformance {
+
+// Where a system rightly differs from the rest. Whatever TargetInfo tells is not repeated here.
+struct Quirks {
+  bool locks = true;      // A second run waits for the first; else the newest wins.
+  bool snapshots = true;  // A reader does not see what is committed after its first call.
+  bool digests = false;   // Reader::digest() answers.
+  std::string id_below_three = "id < 3 -- a comment";  // As a user's filter.
+};
+
+// A scratch database that lasts as long as this object.
+class Endpoint {
+ public:
+  virtual ~Endpoint() = default;
+
+  virtual std::string url() const = 0;
+  virtual Quirks quirks() const = 0;
+
+  // Runs statements with the system's own driver. Only for SQL systems.
+  virtual void execute(const std::string& statements) = 0;
+};
+
+// Names of endpoints. Servers are those of ROWTIDE_TEST_*, as `tools/servers` sets them.
+std::vector<std::string> all_endpoints();
+std::vector<std::string> sql_endpoints();
+
+// Made on first use and shared by all tests; null if its server is not set.
+Endpoint* endpoint_named(const std::string& name);
+
+}  // namespace rowtide::conformance
