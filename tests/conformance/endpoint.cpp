@@ -88,7 +88,10 @@ class MongoDB final : public Endpoint {
   std::string url() const override { return server_ + "/" + name_; }
 
   Quirks quirks() const override {
-    return {.locks = false, .snapshots = false, .id_below_three = R"({"id": {"$lt": 3}})"};
+    return {.locks = false,
+            .snapshots = false,
+            .digests = true,
+            .id_below_three = R"({"id": {"$lt": 3}})"};
   }
 
   void execute(const std::string& /*statements*/) override {
