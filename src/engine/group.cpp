@@ -79,15 +79,16 @@ class GroupSync {
   }
 
   void prepare() {
-    if (!pass_.endpoints.target.transactional) {
-      announce();
-    }
     each([&](std::size_t i) {
       TableRun& table = *group_[i];
       bare_.push_back(table.alterations.create && table.plan.keyed() && !table.plan.options.limit);
       altered_ = altered_ || table.alterations.any();
       table.alter_target(writer_, bare_.back());
     });
+    // Only now, since the state says that the columns have their new types.
+    if (!pass_.endpoints.target.transactional) {
+      announce();
+    }
   }
 
   void commit(const std::string& exact_position) {

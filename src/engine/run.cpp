@@ -35,7 +35,11 @@ bool ends_the_run(const Error& error) {
 
 Run::Run(const Job& job, const std::string& command, SyncOptions options,
          std::optional<Request> request)
-    : job_(job), options_(options), request_(std::move(request)), journal_(job, command) {}
+    : job_(job),
+      options_(options),
+      is_sync_(!request),
+      request_(std::move(request)),
+      journal_(job, command) {}
 
 SyncReport Run::run() {
   std::optional<Error> error = caught([&] {
@@ -252,7 +256,8 @@ Run::Outcome Run::review(const Tables& tables, Round& round) {
                round.failures + 1 < job_.tuning.attempts) {
       log::warn("{}: {}; trying again", table->label(), error->what());
       outcome = Outcome::Transient;
-    } else if (error ? round.care[table->label()].escalate(*error) : !table->done) {
+    } else if (error ? round.care[table->label()].escalate(*error)
+                     : !table->done || (table->refreshed_part && is_sync_)) {
       outcome = std::max(outcome, Outcome::Again);
     } else {
       holds_ = holds_ && !(error && error->kind() == ErrorKind::Transient);

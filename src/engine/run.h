@@ -51,6 +51,7 @@ class Run {
 
   const Job& job_;
   const SyncOptions options_;
+  const bool is_sync_;  // And so must catch up, not just carry out a request.
   std::optional<Request> request_;
   Journal journal_;
   Endpoints endpoints_;

@@ -60,6 +60,7 @@ struct TableRun {
   bool referenced = false;
 
   bool merged_in_ranges = false;  // All that its recopy still needs is a look for deletes.
+  bool refreshed_part = false;    // Its turn went to a `resync --where`, and so did not catch up.
   Care care;
   Sample sample;
   Ledger ledger;

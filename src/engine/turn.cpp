@@ -275,6 +275,7 @@ RowCounts Turn::finish(std::vector<StateRecord>& records) {
   state.ranges.clear();
   state.recopy.reset();
   table_.merged_in_ranges = false;
+  table_.refreshed_part = work_ == Work::Refresh;
   return counts_;
 }
 
