@@ -149,6 +149,7 @@ void notice_changes(TableRun& table) {
     table.owe_recopy({"its settings changed", "", without_copy});
     table.alterations.build_key = table.existing && plan.keyed();
   } else if (state.source.version != plan.source.version && plan.mode != Mode::Full) {
+    state.cursor = {};  // Its values may have gone backwards.
     table.owe_recopy({"the source table was rewritten, truncated or made again", "", without_copy});
   }
   if (state.dirty && !plan.keyed() && !(plan.mode == Mode::Log && plan.history())) {

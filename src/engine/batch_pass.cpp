@@ -92,15 +92,10 @@ void in_parallel(const Job& job, int most_threads, std::size_t count,
 }
 
 void run_batch_pass(const Pass& pass, const SourceClock& clock, const Tables& tables) {
-  for (TableRun* table : tables) {
-    table->in_batch = true;
-  }
-  Tables polled = tables;
-  std::erase_if(polled, [](const TableRun* table) { return !table->plan.polled; });
-  sample_cursors(pass.job, clock, polled);
-
-  Tables healthy = tables;
-  std::erase_if(healthy, [](const TableRun* table) { return table->error.has_value(); });
+  sample_cursors(pass.job, clock, those(tables, [](const TableRun& table) {
+                   return table.plan.polled.has_value();
+                 }));
+  const Tables healthy = those(tables, [](const TableRun& table) { return !table.error; });
   Tables idle;
   std::vector<Tables> groups;
   std::deque<RangeCopy> copies;
@@ -124,6 +119,10 @@ void run_batch_pass(const Pass& pass, const SourceClock& clock, const Tables& ta
     });
   });
   copy_in_ranges(pass, copies);
+  for (TableRun* table :
+       those(tables, [](const TableRun& t) { return t.done && !t.is_logged(); })) {
+    table->progress.synced_micros = pass.started_micros;
+  }
 }
 
 }  // namespace rowtide

@@ -67,11 +67,19 @@ void choose_first_copies(const Tables& tables, bool follow) {
 
 }  // namespace
 
-bool may_use_log(const Pipeline& pipeline) {
-  return pipeline.defaults.mode == Mode::Log ||
-         std::ranges::any_of(pipeline.tables, [](const TableEntry& entry) {
-           return entry.options.mode == Mode::Log;
-         });
+std::string end_of_log(const Job& job) {
+  const auto is_logged = [](const TableEntry& entry) { return entry.options.mode == Mode::Log; };
+  const bool wanted = job.pipeline.defaults.mode == Mode::Log ||
+                      std::ranges::any_of(job.pipeline.tables, is_logged);
+  std::string end;
+  if (wanted && job.source.log() != nullptr) {
+    const std::optional<Error> error = caught([&] { end = job.source.log()->end(); });
+    // What is wrong with the set-up, start_capture() says in full.
+    if (error && error->kind() == ErrorKind::Transient) {
+      throw Error(*error);
+    }
+  }
+  return end;
 }
 
 void start_capture(const Job& job, PipelineState& state, const Tables& tables, bool follow) {

@@ -6,8 +6,8 @@
 
 namespace rowtide {
 
-// Whether any table can be in log mode, without asking the source.
-bool may_use_log(const Pipeline& pipeline);
+// Empty if the pipeline has no use for the log, or the log is not set up.
+std::string end_of_log(const Job& job);
 
 // Makes the log carry `tables`, and gives the pipeline a position if it has none. Afterwards, a
 // table that is still `copying` must be copied before the stream begins. Throws Configuration,

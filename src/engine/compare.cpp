@@ -1,13 +1,12 @@
 #include "engine/compare.h"
 
 #include <algorithm>
-#include <bit>
-#include <future>
 #include <numeric>
-#include <unordered_set>
 
 #include "core/convert.h"
 #include "core/text.h"
+#include "engine/compare_digest.h"
+#include "engine/compare_lookup.h"
 #include "engine/failure.h"
 #include "engine/latest_rows.h"
 #include "engine/row_join.h"
@@ -16,14 +15,12 @@
 namespace rowtide {
 namespace {
 
-constexpr std::int64_t kRowsPerBucket = 256;
-constexpr std::int64_t kMostBuckets = 65'536;
-constexpr std::int64_t kWorthAThread = 5'000;
+constexpr std::int64_t kSmallRows = 5'000;
 constexpr std::int64_t kGuardedRows = 1'000;
 
 std::size_t partitions_for(const TablePlan& plan) {
   const std::int64_t rows = plan.source.estimated_rows * (plan.keyed() ? 1 : 8);
-  if (rows >= 0 && rows < kWorthAThread) {
+  if (rows >= 0 && rows < kSmallRows) {
     return 16;
   }
   return rows > 20'000'000 ? 2048 : 256;
@@ -49,7 +46,7 @@ class Comparer {
   std::unique_ptr<Differences> run() {
     prepare_scans();
     if (!settle_by_digest()) {
-      both([&] { scan_source(); }, [&] { scan_target(); });
+      on_both_sides(plan_, [&] { scan_source(); }, [&] { scan_target(); });
       const std::int64_t equal_rows =
           JoinSide::join(source_side_, target_side_, plan_.history() || !plan_.key_is_proven,
                          [&](auto ours, auto theirs) {
@@ -80,66 +77,19 @@ class Comparer {
     });
   }
 
-  void both(const std::function<void()>& on_source, const std::function<void()>& on_target) {
-    const std::int64_t rows = plan_.source.estimated_rows;
-    const bool small = rows >= 0 && rows < kWorthAThread;
-    auto other = std::async(small ? std::launch::deferred : std::launch::async, on_target);
-    on_source();
-    other.get();
-  }
-
-  bool servers_can_hash() const {
-    bool alike = source_ != nullptr && target_ != nullptr && plan_.same_engine &&
-                 !plan_.history() && windows_here_.empty() && !comparison_.observe &&
-                 comparison_.unborn.empty();
-    for (std::size_t at = 0; alike && at < plan_.copied(); ++at) {
-      const Type& from = plan_.read[at].type;
-      const Type& to = plan_.target.columns[at].type;
-      alike = plan_.transforms[at].empty() && from.kind == to.kind && from.native == to.native;
-    }
-    return alike;
-  }
-
   // True if the servers' hashes show the tables equal; else narrows the scans as far as they can.
   bool settle_by_digest() {
-    if (!servers_can_hash()) {
+    if (source_ == nullptr || target_ == nullptr || !windows_here_.empty() || comparison_.observe ||
+        !comparison_.unborn.empty()) {
       return false;
     }
-    Scan ours = source_scan_;
-    Scan theirs = target_scan_;
-    ours.columns.resize(plan_.copied());
-    theirs.columns.resize(plan_.copied());
-    if (plan_.deleted_at) {
-      // Nothing lies strictly between a value and itself, which leaves the NULLs.
-      const Value any(Cell::of_integer(Kind::TimestampTz, 0));
-      theirs.windows = {{{plan_.target.columns[*plan_.deleted_at].name}, any, any, false, false}};
+    const std::optional<DigestResult> digest =
+        compare_digests(plan_, *source_, source_scan_, *target_);
+    if (digest) {
+      result_->source_rows = result_->target_rows = digest->equal_rows;
+      source_scan_.buckets = target_scan_.buckets = digest->differing;
     }
-    BucketFilter filter{std::bit_ceil(static_cast<std::uint32_t>(
-        std::clamp<std::int64_t>(plan_.source.estimated_rows / kRowsPerBucket, 64, kMostBuckets)))};
-    std::optional<std::vector<Fingerprint>> in_source;
-    std::optional<std::vector<Fingerprint>> in_target;
-    both([&] { in_source = source_->digest(ours, filter.count); },
-         [&] { in_target = target_->digest(theirs, filter.count); });
-    if (!in_source || !in_target) {
-      return false;
-    }
-    std::int64_t equal_rows = 0;
-    for (std::uint32_t bucket = 0; bucket < filter.count; ++bucket) {
-      if ((*in_source)[bucket] == (*in_target)[bucket]) {
-        equal_rows += (*in_source)[bucket].rows;
-      } else {
-        filter.chosen.push_back(bucket);
-      }
-    }
-    // Without a key the bucket depends on the columns read, so they must be those just hashed.
-    const bool same_columns = plan_.keyed() || (source_scan_.columns.size() == plan_.copied() &&
-                                                target_scan_.columns.size() == plan_.copied());
-    if (filter.chosen.empty() ||
-        (same_columns && filter.chosen.size() * 10 < filter.count * std::size_t{9})) {
-      result_->source_rows = result_->target_rows = equal_rows;
-      source_scan_.buckets = target_scan_.buckets = filter;
-    }
-    return filter.chosen.empty();
+    return digest && digest->differing.chosen.empty();
   }
 
   RowSummary summarize(Row target_row) const {
@@ -275,48 +225,15 @@ class Comparer {
   void confirm_extra() {
     suspects_.replay([&](const Batch& suspects) {
       throw_if_stopped(job_.stop);
-      const auto present = still_in_source(suspects);
+      const KeySet present = can_look_up_ && source_ != nullptr
+                                 ? still_in_source(plan_, *source_, suspects)
+                                 : KeySet();
       for (std::size_t i = 0; i < suspects.rows(); ++i) {
         if (!present.contains(hash_cells(suspects.row(i)))) {
           result_->extra.add(suspects.row(i));
         }
       }
     });
-  }
-
-  // A scan can miss a row that moves, and leaves out those beyond `since` and `until`.
-  std::unordered_set<Hash128, Hash128Hasher> still_in_source(const Batch& suspects) const {
-    std::unordered_set<Hash128, Hash128Hasher> present;
-    if (!can_look_up_ || source_ == nullptr) {
-      return present;
-    }
-    const TablePlan identities = identity_plan(plan_);
-    Batch keys(suspects.width());
-    for (std::size_t i = 0; i < suspects.rows(); ++i) {
-      keys.add_view(suspects.row(i));
-      bool fits = true;
-      for (std::size_t k = 0; k < keys.width(); ++k) {
-        Cell& cell = keys.row(keys.rows() - 1)[k];
-        fits = fits && !cell.is_null() &&
-               convert(cell, identities.read[k].type, keys.arena()) == nullptr;
-      }
-      if (!fits) {
-        keys.drop_last_row();
-      }
-    }
-    Scan lookup{&plan_.source, identities.read, false, source_scan_.where, {}, &keys};
-    RowMapper mapper(identities);
-    Batch mapped(identities.target.columns.size());
-    if (!keys.empty()) {
-      source_->scan(lookup, [&](const Batch& batch) {
-        for (std::size_t i = 0; i < batch.rows(); ++i) {
-          mapped.clear();
-          mapper.map(batch.row(i), mapped);
-          present.insert(hash_cells(mapped.row(0), identities.key));
-        }
-      });
-    }
-    return present;
   }
 
   const Job& job_;

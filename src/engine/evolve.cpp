@@ -186,8 +186,10 @@ class Evolution {
     column.nullable = column.nullable && existing->nullable;
     const bool changed =
         before != nullptr && (before->type != now.type || before->definition != now.definition);
-    const std::optional<Type> wider =
-        changed ? wider_type(column, existing->type, was_empty) : std::nullopt;
+    const std::optional<Type> wider = changed
+                                          ? wider_type(column, existing->type, was_empty,
+                                                       is != nullptr && is->type.kind == Kind::Any)
+                                          : std::nullopt;
     column.type = wider.value_or(existing->type);
     if (wider) {
       table_.alterations.widen.push_back(column);
@@ -195,7 +197,8 @@ class Evolution {
   }
 
   // The type that the existing column must take; nothing if it is good as it is.
-  std::optional<Type> wider_type(const Column& wanted, const Type& existing, bool was_empty) const {
+  std::optional<Type> wider_type(const Column& wanted, const Type& existing, bool was_empty,
+                                 bool is_mixed) const {
     if (was_empty && !plan_.shared && !state_.adopted) {
       return wanted.type;
     }
@@ -210,7 +213,7 @@ class Evolution {
       return target_.column_type({wanted.name, widen(existing, wanted.type)}, false,
                                  !wanted.nullable);
     }
-    if (is_wider_kind(wanted.type, existing)) {
+    if (is_mixed || is_wider_kind(wanted.type, existing)) {
       return wanted.type;
     }
     throw misconfigured(

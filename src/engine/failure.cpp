@@ -25,6 +25,10 @@ std::optional<Error> caught(const std::function<void()>& work) {
   }
 }
 
+bool ends_the_run(const Error& error) {
+  return error.kind() == ErrorKind::Fenced || error.kind() == ErrorKind::Interrupted;
+}
+
 void throw_if_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) {
     throw Error(ErrorKind::Interrupted, "the run was interrupted", "Run it again to resume.");

@@ -19,6 +19,9 @@ Error misconfigured(const std::string& message, const std::string& hint);
 // Runs `work`, and returns what it threw.
 std::optional<Error> caught(const std::function<void()>& work);
 
+// Whether it concerns the run itself, whichever table met it.
+bool ends_the_run(const Error& error);
+
 void throw_if_stopped(const std::stop_token& stop);
 
 // False if the run was asked to stop meanwhile.

@@ -6,13 +6,11 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "engine/journal.h"
-#include "engine/survey.h"
-#include "engine/turn.h"
+#include "engine/log_run.h"
+#include "engine/run_context.h"
 
 namespace rowtide {
 
@@ -28,46 +26,44 @@ class Run {
  private:
   // What the attempts at one round of turns have learnt.
   struct Round {
-    std::set<std::string> concluded;
+    bool beside_stream = false;  // Log-mode tables are being streamed, so are not its business.
+    std::map<std::string, std::optional<Error>> concluded;  // With how each ended.
     std::map<std::string, Care> care;
     int failures = 0;
-    int losses = 0;              // Of the position in the log.
-    bool beside_stream = false;  // Log-mode tables are being streamed, so are not its business.
+  };
+
+  // A table that keeps failing while the others are followed.
+  struct Rest {
+    int failures = 0;
+    Stopwatch since;
   };
 
   enum class Outcome : std::uint8_t { Complete, Again, Transient };
 
   void connect();
   void run_round(Round round);
+  void poll_beside_stream();
   Outcome attempt(Round& round);
+  std::vector<Request> load(const Round& round);
   Tables take_tables(const Survey& surveyed, Round& round);
-  void take_requests(const Survey& surveyed, const std::vector<Request>& requests);
+  Outcome sync_tables(const Tables& tables, const std::string& planned_at, Round& round);
   Outcome review(const Tables& tables, Round& round);
-  Outcome stream(const Pass& pass, const Tables& tables, const std::string& planned_at,
-                 Round& round);
-  bool between_transactions(const Tables& tables);
-  bool catalog_changed(const Tables& tables);
-  void fail_log_tables(const Tables& tables, const Error& error, Round& round);
+  void conclude(TableRun& table, Round& round);
+  std::chrono::milliseconds backoff(int failures) const;
 
+  RunContext run_;
   const Job& job_;
-  const SyncOptions options_;
+  LogRun log_run_;
   const bool is_sync_;  // And so must catch up, not just carry out a request.
   std::optional<Request> request_;
-  Journal journal_;
-  Endpoints endpoints_;
-  PipelineState state_;
-  Growth growth_;
+  std::map<std::string, Rest> resting_;
   bool holds_ = false;
   bool ever_held_ = false;
-  bool ever_attempted_ = false;  // A request to stop that is older was meant for another run.
+  bool ever_planned_ = false;
   bool has_rejects_table_ = false;
-
-  bool polls_ = false;  // Some tables are not in log mode.
-  bool streamed_ = false;
-  Care stream_care_;
-  std::string careful_until_;
+  bool polls_ = false;    // Some tables are not in log mode.
+  bool streams_ = false;  // Some are.
   Stopwatch since_poll_;
-  Stopwatch since_catalog_;
   Stopwatch since_progress_;
 };
 

@@ -192,8 +192,8 @@ void Stream::take(const LogEvent& event) {
 void Stream::change_shape(const LogEvent& event) {
   TableRun& table = *tables_[event.table];
   const Table& planned = table.plan.source;
-  const bool is_planned =
-      !planned.loose && in_transaction_ && log_.reached(planned_at_, transaction_);
+  const bool is_planned = !planned.loose && in_transaction_ && !planned_at_.empty() &&
+                          log_.reached(planned_at_, transaction_);
   if (is_planned || is_same_shape(*event.columns, planned.columns)) {
     lanes_[event.table].route = &routes_.emplace_back(table, *event.columns);
     return;

@@ -69,6 +69,11 @@ void TableRun::add_records(std::vector<StateRecord>& records) {
   }
 }
 
+Tables those(Tables tables, const std::function<bool(const TableRun&)>& wanted) {
+  std::erase_if(tables, [&](const TableRun* table) { return !wanted(*table); });
+  return tables;
+}
+
 void commit_states(Writer& writer, const Tables& tables, std::vector<StateRecord> records) {
   bool altered = false;
   for (TableRun* table : tables) {

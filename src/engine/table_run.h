@@ -68,13 +68,13 @@ struct TableRun {
 
   RowCounts rows;  // Committed.
   double seconds = 0;
-  bool in_batch = false;  // A batch pass took it on.
   bool done = false;
   std::vector<std::string> notes;
   std::optional<Error> error;
   std::vector<Column> grown;  // What a loose source turned out to hold.
 
   const std::string& label() const { return plan.label; }
+  bool is_logged() const { return plan.mode == Mode::Log; }
 
   // Whether the user's own constraints on the target could object to rows out of order.
   bool constrained() const {
@@ -95,6 +95,8 @@ struct TableRun {
 };
 
 using Tables = std::vector<TableRun*>;
+
+Tables those(Tables tables, const std::function<bool(const TableRun&)>& wanted);
 
 // Commits the tables' states beside `records`, with the alterations that those states assume.
 void commit_states(Writer& writer, const Tables& tables, std::vector<StateRecord> records);

@@ -193,29 +193,33 @@ void Turn::fetch(const SpilledRows& keys, std::int64_t budget) {
   });
 }
 
+std::int64_t Turn::rows_to_bring_in() const {
+  const TableState& state = table_.state;
+  if ((state.recopy && state.recopy->existing_only) ||
+      (mends_behind_ && state.cursor.position.is_null())) {
+    return 0;
+  }
+  if (work_ == Work::Poll && is_paced(table_)) {
+    return plan_.options.limit.value() - (seen_ ? seen_->admitted() : 0);
+  }
+  return kUnlimited;
+}
+
 void Turn::write_missing() {
   if (!differences_ || work_ == Work::Refresh || work_ == Work::Load) {
     return;
   }
   const Differences& found = *differences_;
-  const std::optional<Recopy>& recopy = table_.state.recopy;
-  const bool brings_in = !(recopy && recopy->existing_only) &&
-                         !(is_paced(table_) && plan_.keyed() && seen_ && seen_->cut()) &&
-                         !(mends_behind_ && table_.state.cursor.position.is_null());
+  const std::int64_t budget = rows_to_bring_in();
   const std::int64_t read_before = counts_.read;
-  if (!plan_.keyed()) {
-    if (brings_in) {
-      found.missing.replay([&](const Batch& rows) { delivery_.send(rows, Verb::New); });
-    }
-  } else if (work_ == Work::Mend && brings_in && !mends_behind_ &&
-             (found.missing.rows() + found.different.rows()) * 4 > found.source_rows) {
+  const bool most_differ = (found.missing.rows() + found.different.rows()) * 4 > found.source_rows;
+  if (!plan_.keyed() && budget > 0) {
+    found.missing.replay([&](const Batch& rows) { delivery_.send(rows, Verb::New); });
+  } else if (plan_.keyed() && work_ == Work::Mend && budget > 0 && !mends_behind_ && most_differ) {
     read(plan_.source_scan(), Verb::Current);  // Cheaper than so many lookups.
-  } else {
+  } else if (plan_.keyed()) {
     fetch(found.different, kUnlimited);
-    const bool paced = work_ == Work::Poll && is_paced(table_);
-    const std::int64_t budget =
-        paced ? plan_.options.limit.value() - (seen_ ? seen_->admitted() : 0) : kUnlimited;
-    fetch(found.missing, brings_in ? budget : 0);
+    fetch(found.missing, budget);
     report_null_keys();
   }
   if (work_ == Work::Mend && !mends_behind_) {

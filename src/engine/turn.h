@@ -42,6 +42,7 @@ class Turn {
   void poll();
   void refresh();
   void fetch(const SpilledRows& keys, std::int64_t budget);
+  std::int64_t rows_to_bring_in() const;
   void report_null_keys();
   void continue_sequence();
   void move_position();

@@ -1,0 +1,131 @@
+#include "engine/log_run.h"
+
+#include <algorithm>
+
+#include "engine/capture.h"
+#include "engine/stream.h"
+
+namespace rowtide {
+namespace {
+
+// A position that is lost again as soon as it is pinned will not be healed by more of the same.
+constexpr int kMostLosses = 2;
+
+}  // namespace
+
+bool LogRun::stream(const Pass& pass, const Tables& tables, const std::string& planned_at) {
+  const Stopwatch stopwatch;
+  const std::string start = run_.state.position;
+  std::optional<Error> error;
+  std::string furthest;
+  since_catalog_ = {};
+  {
+    Stream stream(pass, tables, start, planned_at);
+    if (!careful_until_.empty()) {
+      stream.take_care(care_, careful_until_);
+    }
+    const std::function<bool()> tick = [&] {
+      run_.state.position = stream.committed();
+      return between_transactions(tables);
+    };
+    error = caught([&] { stream.run(run_.options.follow ? tick : nullptr); });
+    run_.state.position = stream.committed();
+    furthest = stream.furthest_read();
+  }
+  if (!error || run_.state.position != start) {
+    progressed_ = true;
+    losses_ = 0;
+    care_.replans = 0;
+  }
+  if (!error ||
+      (!careful_until_.empty() && log_of(run_.job).reached(run_.state.position, careful_until_) &&
+       careful_until_ != start)) {
+    care_ = {};
+    careful_until_.clear();
+  }
+  const bool ended_well = !error || error->kind() == ErrorKind::Interrupted;
+  for (TableRun* table : tables) {
+    table->seconds += stopwatch.seconds();
+    run_.collect(*table);
+    if (ended_well) {
+      table->error.reset();
+      run_.journal.conclude(*table, run_.state.position);
+    }
+  }
+  if (error && (error->kind() == ErrorKind::BadRow || error->kind() == ErrorKind::Conflict)) {
+    careful_until_ = furthest;
+  }
+  return !error || recover(tables, *error);
+}
+
+bool LogRun::recover(const Tables& tables, const Error& error) {
+  if (error.kind() == ErrorKind::Transient || ends_the_run(error)) {
+    throw Error(error);
+  }
+  if (error.kind() == ErrorKind::PositionLost && ++losses_ <= kMostLosses) {
+    if (const std::optional<Error> refusal = caught([&] { heal(error); })) {
+      refusal->kind() == ErrorKind::Failed ? fail(tables, *refusal) : throw Error(*refusal);
+    }
+  } else if (!care_.escalate(error)) {
+    fail(tables, error);
+  }
+  return false;
+}
+
+// Plans afresh, since the stream may have left the states ahead of what is committed.
+void LogRun::heal(const Error& loss) {
+  run_.state = load_state(run_.job.target, run_.job.pipeline.name);
+  const Survey surveyed = run_.survey();
+  const Tables tables = those(
+      surveyed.chosen(), [](const TableRun& table) { return table.is_logged() && !table.error; });
+  give_up_position(run_.job, run_.state, tables, loss);
+  for (TableRun* table : tables) {
+    run_.collect(*table);
+  }
+}
+
+void LogRun::fail(const Tables& tables, const Error& error) {
+  std::string at_fault;
+  for (TableRun* table : tables) {
+    at_fault = at_fault.empty() && table->error ? table->label() + ": " : at_fault;
+    run_.journal.conclude(*table, run_.state.position);
+  }
+  run_.journal.store_progress(run_.state.progress);
+  throw Error(error.kind(), at_fault + error.what(), error.hint());
+}
+
+// False if the stream must end, so that everything is planned again.
+bool LogRun::between_transactions(const Tables& tables) {
+  const Job& job = run_.job;
+  progressed_ = true;
+  for (TableRun* table : tables) {
+    run_.journal.conclude(*table, run_.state.position);
+  }
+  run_.journal.store_progress(run_.state.progress);
+  if (!load_requests(job.target, job.pipeline.name).empty()) {
+    return false;
+  }
+  poll_();
+  return since_catalog_.elapsed() < job.tuning.catalog_interval || !catalog_changed(tables);
+}
+
+// Logs leave some changes out, such as a partition attached or a table rewritten.
+bool LogRun::catalog_changed(const Tables& tables) {
+  since_catalog_ = {};
+  run_.state = load_state(run_.job.target, run_.job.pipeline.name);
+  for (auto& [label, table] : run_.state.tables) {
+    table.dirty = false;  // This run is what made it so.
+    table.record = table_record(label, table).value.value();
+  }
+  const Survey surveyed = run_.survey();
+  const Tables now = those(surveyed.chosen(), &TableRun::is_logged);
+  const auto has_changed = [](TableRun* table) {
+    std::vector<StateRecord> records;
+    table->add_records(records);
+    return table->error || table->alterations.any() || !records.empty();
+  };
+  return now.size() != tables.size() || std::ranges::any_of(now, has_changed) ||
+         caught([&] { log_of(run_.job).cover(capture_of(now)); });
+}
+
+}  // namespace rowtide
