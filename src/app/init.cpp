@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "app/yaml_text.h"
-#include "core/printable.h"
 #include "core/text.h"
+#include "engine/selection.h"
 
 namespace rowtide::app {
 namespace {
@@ -73,23 +73,8 @@ std::string cursor_lines(const Table& table, bool text_cursors) {
   return lines;
 }
 
-// A name that would be read as a glob or a /regex/ is written as a regex that matches only itself.
-std::string pattern_for(const std::string& name) {
-  if (name.find_first_of("*?[\\") == std::string::npos && !name.starts_with('/')) {
-    return name;
-  }
-  std::string regex = "/^";
-  for (const char c : name) {
-    regex += std::ispunct(static_cast<unsigned char>(c)) != 0 ? "\\" : "";
-    regex += c;
-  }
-  return regex + "$/";
-}
-
 std::string table_entry(const Table& table, const SourceInfo& info, const TableOptions& given) {
-  const std::string name =
-      table.name.schema == info.default_schema ? table.name.table : table.name.text();
-  std::string entry = "  " + yaml_text(pattern_for(name)) + ":";
+  std::string entry = "  " + yaml_text(label_of(table.name, info.default_schema)) + ":";
   if (table.estimated_rows > 0) {
     entry += "  # about " + with_commas(table.estimated_rows) + " rows";
   }
@@ -138,12 +123,14 @@ std::string defaults(const CommandLine& line, const TableOptions& given) {
   return out;
 }
 
-std::vector<Table> chosen_tables(Source& source, const Pipeline& pipeline) {
+std::vector<Table> chosen_tables(Source& source, const Pipeline& pipeline, const SourceInfo& info) {
   std::vector<DescribeRequest> requests;
-  for (const TableName& name : source.list_tables()) {
-    if (!name.table.starts_with("_rowtide")) {
-      requests.push_back({.name = name});
+  for (const Selection& table :
+       select_tables(pipeline, source.list_tables(), info.default_schema)) {
+    if (table.error) {
+      throw *table.error;
     }
+    requests.push_back({.name = table.name});
   }
   std::vector<Table> tables;
   for (std::optional<Table>& table : source.describe(requests)) {
@@ -165,11 +152,8 @@ std::string draft_pipeline(const CommandLine& line, const Setup& setup, Source& 
   }
   const SourceInfo info = source.info();
   const TableOptions& given = setup.pipeline.defaults;
-  const std::vector<Table> tables = chosen_tables(source, setup.pipeline);
+  const std::vector<Table> tables = chosen_tables(source, setup.pipeline, info);
   std::string file = heading(line, setup) + defaults(line, given);
-  if (tables.empty()) {
-    return file + "\n# The source has no tables yet. With no `tables` here, all are copied.\n";
-  }
   file += "\n# Only these are copied. An entry \"*\" would take in every table, later ones too.\n";
   file += "tables:\n";
   for (const Table& table : tables) {

@@ -24,6 +24,13 @@ std::string trimmed(std::string_view text) {
   return std::string(text.substr(0, text.find_last_not_of(" \t\n") + 1));
 }
 
+// True if the quote at `at` starts an argument, or goes on with one after a doubled quote.
+bool opens_argument(std::string_view text, std::size_t at) {
+  const char before = text[text.find_last_not_of(' ', at - 1)];
+  return (text[at] == '\'' || text[at] == '"') &&
+         (before == '(' || before == ',' || before == text[at]);
+}
+
 // Splits at commas outside parentheses, so that numeric(12,2) and replace(a, b) stay whole.
 Names split_list(std::string_view text) {
   Names parts;
@@ -32,6 +39,8 @@ Names split_list(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\\') {
       ++i;
+    } else if (depth > 0 && opens_argument(text, i)) {
+      i = std::min(text.find(text[i], i + 1), text.size());
     } else if (text[i] == '(' || text[i] == ')') {
       depth = std::max(0, depth + (text[i] == '(' ? 1 : -1));
     } else if (text[i] == ',' && depth == 0) {
