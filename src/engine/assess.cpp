@@ -151,6 +151,7 @@ void notice_changes(TableRun& table) {
   } else if (state.source.version != plan.source.version && plan.mode != Mode::Full) {
     state.cursor = {};  // Its values may have gone backwards.
     table.owe_recopy({"the source table was rewritten, truncated or made again", "", without_copy});
+    state.cursor = {};  // Its values may have started again lower down.
   }
   if (state.dirty && !plan.keyed() && !(plan.mode == Mode::Log && plan.history())) {
     table.owe_recopy({"the last run ended between its rows and its position"});

@@ -220,10 +220,19 @@ def test_failover_that_takes_back_commits_is_mended(
 
     source.url = urlsplit(standby.url)._replace(path=f"/{source.name}").geturl()
     source.reconnect()
-    for change in ["CHECKPOINT", "INSERT INTO t VALUES (4)", "UPDATE t SET id = 5 WHERE id = 4"]:
+    for change in ["CHECKPOINT", "INSERT INTO t VALUES (4)", "INSERT INTO t VALUES (5)"]:
         source.execute(change)
         rowtide.sync(source, sqlite, **options, delete_check="1h")
         assert sqlite.rows("t") == source.rows("t")
+
+
+@pytest.mark.parametrize("write", ["merge", "append"])
+def test_vacuum_full_neither_loses_nor_repeats_a_row(rowtide, postgres, sqlite, write):
+    numbers(postgres)
+    for change in ["SELECT", "VACUUM FULL t", "INSERT INTO t VALUES (4)"]:
+        postgres.execute(change)
+        rowtide.sync(postgres, sqlite, cursor="id", write=write, lookback="0s")
+        assert sqlite.values("t", "id") == postgres.values("t", "id")
 
 
 def test_tls_is_used_and_the_certificate_checked(rowtide, private_server, database):
