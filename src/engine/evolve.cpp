@@ -190,7 +190,11 @@ class Evolution {
                                           ? wider_type(column, existing->type, was_empty,
                                                        is != nullptr && is->type.kind == Kind::Any)
                                           : std::nullopt;
-    column.type = wider.value_or(existing->type);
+    // A column that takes any value cannot tell how its values are meant, so the plan does.
+    const bool takes_any =
+        existing->type.kind == Kind::Any ||
+        (column.type.kind == Kind::Any && column.type.native == existing->type.native);
+    column.type = wider.value_or(takes_any ? column.type : existing->type);
     if (wider) {
       table_.alterations.widen.push_back(column);
     }
