@@ -1,0 +1,1 @@
+"""Rowtide beside its peers and floors. See docs/performance.md."""

@@ -1,0 +1,57 @@
+"""Runs the benchmark and prints its table."""
+
+import argparse
+import os
+import signal
+import sys
+import time
+import traceback
+
+from bench.cases import CASES, ON_REQUEST
+from bench.lab import Lab
+from bench.results import Result, markdown
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description="Times Rowtide beside its peers and floors, on servers of its own.",
+        epilog=f"Cases: {', '.join(CASES)}. Only if asked for: {', '.join(ON_REQUEST)}.",
+    )
+    parser.add_argument("filters", nargs="*", metavar="FILTER", help="part of a case's name")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    return parser
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    cases = CASES | ON_REQUEST
+    names = [name for name in cases if any(part in name for part in options.filters)]
+    if options.filters and not names:
+        parser.error(f"no case matches; choose from {', '.join(cases)}")
+    if options.rows < 1000 or options.rounds < 1:
+        parser.error("it takes at least 1000 rows and one round")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    results: list[Result] = []
+    failed = []
+    with Lab(options.rows, options.rounds) as lab:
+        for name in names or CASES:
+            start = time.monotonic()
+            try:
+                with lab.scope():
+                    results += cases[name](lab)
+            except Exception:  # The other cases still have something to say.
+                traceback.print_exc()
+                failed.append(name)
+            print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
+    print(f"{options.rows:,} rows, {os.cpu_count()} cores, median of {options.rounds} runs.\n")
+    print(markdown(results))
+    if failed:
+        print(f"\nFailed, or gave a wrong result: {', '.join(failed)}")
+    return 1 if failed else 0
+
+
+sys.exit(main())

@@ -1,0 +1,29 @@
+"""Every case by name. A case is a function from a Lab to its results."""
+
+from collections.abc import Callable
+
+from bench.cases import copies, cursor, latency, logs, verification
+from bench.lab import Lab
+from bench.results import Result
+
+Case = Callable[[Lab], list[Result]]
+
+CASES: dict[str, Case] = {
+    "copy-postgres": copies.to_postgres,
+    "copy-mongodb": copies.to_mongodb,
+    "copy-sqlite": copies.through_sqlite,
+    "cursor-merge": cursor.merge,
+    "cursor-deletes": cursor.deletes,
+    "cursor-idle": cursor.idle,
+    "cursor-follow": latency.of_cursor,
+    "verify-postgres": verification.postgres,
+    "verify-mongodb": verification.mongodb,
+    "log-postgres": logs.postgres_backlog,
+    "log-follow": latency.of_log,
+    "log-mongodb": logs.mongodb_backlog,
+}
+
+# These take minutes each.
+ON_REQUEST: dict[str, Case] = {
+    "memory": verification.tenfold,
+}

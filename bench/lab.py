@@ -1,0 +1,135 @@
+"""What a case works with: servers, fresh databases, Rowtide, and rounds of runs."""
+
+import itertools
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import psycopg
+
+from bench import measure, orders
+from bench.databases import Database, MongoDatabase, PostgresDatabase, SqliteDatabase
+from bench.measure import Command, Sample
+from testbed.cli import scratch_folder
+from testbed.mongodb import MongoDB
+from testbed.postgres import Postgres
+from testbed.server import Server
+
+BINARY = Path(os.environ.get("ROWTIDE_BINARY", Path(__file__).parent.parent / "build" / "rowtide"))
+
+Side = Literal["source", "target"]
+Contender = Callable[[], Sample]
+AnyServer = TypeVar("AnyServer", bound=Server)
+AnyDatabase = TypeVar("AnyDatabase", bound=Database)
+
+
+class Lab(ExitStack):
+    """Each side has servers of its own, so that a source's log never holds a target's writes.
+
+    Servers start on first use. A database lasts until the end of the scope() that made it.
+    """
+
+    def __init__(self, rows: int, rounds: int) -> None:
+        super().__init__()
+        self.rows = rows
+        self.rounds = rounds
+        self.folder = self.enter_context(scratch_folder())
+        self.current: ExitStack = self
+        self._names = (f"bench{number}" for number in itertools.count())
+        self._postgres: dict[Side, Postgres] = {}
+        self._mongodb: dict[Side, MongoDB] = {}
+        self._template = ""
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        outer, self.current = self.current, ExitStack()
+        try:
+            with self.current:
+                yield
+        finally:
+            self.current = outer
+
+    def postgres(self, side: Side = "target", template: str = "template0") -> PostgresDatabase:
+        return self._scoped(self._new_postgres(side, template))
+
+    def mongodb(self, side: Side = "target") -> MongoDatabase:
+        return self._scoped(MongoDatabase(self.mongodb_server(side).url, next(self._names)))
+
+    def sqlite(self) -> SqliteDatabase:
+        return self._scoped(SqliteDatabase(self.folder / f"{next(self._names)}.db"))
+
+    def orders(self) -> PostgresDatabase:
+        """A source with the table `orders`, for the caller to change as it likes."""
+        if not self._template:
+            template = self._new_postgres("source", "template0")
+            orders.create(template, self.rows)
+            template.connection.close()
+            self._template = template.name
+        return self.postgres("source", self._template)
+
+    def mongodb_server(self, side: Side) -> MongoDB:
+        if side not in self._mongodb:
+            self._mongodb[side] = self._start(MongoDB(self.folder / f"mongodb-{side}"))
+        return self._mongodb[side]
+
+    def settle(self) -> None:
+        """Writes out what earlier work left in memory, so that the next run does not pay for it."""
+        for server in self._postgres.values():
+            with psycopg.connect(server.url, autocommit=True) as connection:
+                connection.execute("CHECKPOINT")
+        for side in self._mongodb:
+            with self.scope():
+                self.mongodb(side).client.admin.command("fsync")
+
+    def compare(self, one_round: Callable[[int], list[Sample]]) -> list[Sample]:
+        """The summary of each contender over all rounds; each round has a scope of its own."""
+        rounds = []
+        for number in range(self.rounds):
+            with self.scope():
+                rounds.append(one_round(number))
+        return [measure.summarise(samples) for samples in zip(*rounds, strict=True)]
+
+    def race(self, number: int, *contenders: Contender) -> list[Sample]:
+        """Runs each once, in the opposite order in odd rounds."""
+        step = -1 if number % 2 else 1
+        samples = []
+        for contender in contenders[::step]:
+            self.settle()
+            samples.append(contender())
+        return samples[::step]
+
+    def _new_postgres(self, side: Side, template: str) -> PostgresDatabase:
+        if side not in self._postgres:
+            # The first lets a subscription start at once; the second keeps the rounds alike.
+            settings = {"wal_retrieve_retry_interval": "10ms", "autovacuum": "off"}
+            server = Postgres(self.folder / f"postgres-{side}", newest=True, settings=settings)
+            self._postgres[side] = self._start(server)
+        server = self._postgres[side]
+        return PostgresDatabase(server.url, server.bin, next(self._names), template)
+
+    def _start(self, server: AnyServer) -> AnyServer:
+        self.callback(server.destroy)
+        server.create()
+        return server
+
+    def _scoped(self, database: AnyDatabase) -> AnyDatabase:
+        self.current.callback(database.remove)
+        return database
+
+
+def command(name: str, source: Database, target: Database, *flags: str) -> Command:
+    return [BINARY, name, source.url, target.url, "--json", *flags]
+
+
+def sync(source: Database, target: Database, *flags: str) -> Sample:
+    return measure.run(command("sync", source, target, *flags))
+
+
+def require_total(sample: Sample, field: str, expected: int) -> None:
+    """Checks a count in Rowtide's own report, to know that the run did the job that is timed."""
+    tables: list[dict[str, Any]] = json.loads(sample.output)["tables"]
+    total = sum(table[field] for table in tables)
+    measure.require(total == expected, f"Rowtide reports {total} {field}, not {expected}")
