@@ -1,0 +1,1 @@
+rowtide_tests(app rowtide_app GTest::gmock)
