@@ -35,6 +35,7 @@ struct ExistingTable {
   bool has_rows = false;
   std::vector<std::vector<std::string>> unique_keys;  // Those that a merge can rely on.
   std::vector<TableName> parents;  // Named by its foreign keys, each with its schema.
+  std::string obstacle;            // If rows cannot be kept in it at all: why, as a sentence.
 };
 
 struct StoredRecord {

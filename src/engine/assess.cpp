@@ -15,6 +15,9 @@ bool has_rows(const TableRun& table) {
 
 void settle_ownership(TableRun& table) {
   TablePlan& plan = table.plan;
+  if (table.existing && !table.existing->obstacle.empty()) {
+    throw misconfigured(table.existing->obstacle, "Write to another table with `into`.");
+  }
   if (table.is_new && has_rows(table)) {
     table.state.adopted = plan.options.write.has_value();
     if (!plan.options.write) {

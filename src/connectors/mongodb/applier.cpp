@@ -11,6 +11,7 @@ namespace rowtide::mongodb {
 namespace {
 
 constexpr std::int64_t kWireVersionWithEmptyTimestamps = 25;
+constexpr int kMostRounds = 8;  // A collection may have several unique indexes.
 constexpr std::size_t kIdsPerRemoval = std::size_t{1024} * 1024;
 
 std::vector<Element> items_of(const Element& array) {
@@ -19,6 +20,14 @@ std::vector<Element> items_of(const Element& array) {
     items.push_back(item);
   }
   return items;
+}
+
+// Where the item is that a unique index refused. Any other failure is thrown.
+std::size_t clash_index(const Element& failure, const Table& table) {
+  if (failure["code"].integer() != static_cast<std::int64_t>(Code::DuplicateKey)) {
+    throw server_error(failure, table.name.table);
+  }
+  return static_cast<std::size_t>(failure["index"].integer());
 }
 
 Bson among(const Bson& ids) {
@@ -81,11 +90,9 @@ std::vector<Element> Applier::insert(const Table& table, Bulk& documents) {
   if (const Element failures = reply["writeErrors"]) {
     const std::vector<Element> sent = items_of(documents.items());
     for (const Element& failure : failures) {
-      if (failure["code"].integer() != static_cast<std::int64_t>(Code::DuplicateKey)) {
-        throw server_error(failure, table.name.table);
-      }
+      const std::size_t place = clash_index(failure, table);
       if (is_keyed_by_id(table)) {
-        refused.push_back(sent.at(static_cast<std::size_t>(failure["index"].integer())));
+        refused.push_back(sent.at(place));
       } else if (const Element index = failure["keyPattern"].first(); index && index.name != kId) {
         throw server_error(failure, table.name.table);
       }
@@ -94,18 +101,21 @@ std::vector<Element> Applier::insert(const Table& table, Bulk& documents) {
   return refused;
 }
 
-void Applier::update(const Table& table, const std::vector<Bson>& statements) {
-  for (auto next = statements.begin(); next != statements.end();) {
+std::vector<Clash> Applier::update(const Table& table, const std::vector<Bson>& statements) {
+  std::vector<Clash> clashes;
+  for (std::size_t next = 0; next < statements.size();) {
+    const std::size_t first = next;
     scratch_.start(head("update", table), "updates");
-    while (next != statements.end() && scratch_.add_value(next->view())) {
+    while (next < statements.size() && scratch_.add_value(statements[next].view())) {
       ++next;
     }
     const Reply reply = connection_.run(scratch_.command());
     counts_.written += reply["nModified"].integer() + std::ssize(items_of(reply["upserted"]));
-    if (const Element failure = reply["writeErrors"].first()) {
-      throw server_error(failure, table.name.table);
+    for (const Element& failure : reply["writeErrors"]) {
+      clashes.push_back({first + clash_index(failure, table), failure});
     }
   }
+  return clashes;
 }
 
 // If it was a user's index that refused the insert, the upsert fails on it too.
@@ -115,11 +125,13 @@ void Applier::replace(const Table& table, const std::vector<Element>& documents)
   for (const Element& document : documents) {
     statements.push_back(replacement(document).add("upsert", Bson(true)));
   }
-  update(table, statements);
+  if (const std::vector<Clash> clashes = update(table, statements); !clashes.empty()) {
+    throw server_error(clashes[0].failure.view(), table.name.table);
+  }
 }
 
-// Returns the documents that are not stored. With `exactly` there is one, which the server matches.
-std::vector<Element> Applier::update_stored(const Layout& layout,
+// With `exactly` there is one document, and the server decides what matches its `_id`.
+Applier::Plan Applier::compare(const Layout& layout,
                                             const std::vector<Element>& documents, bool exactly) {
   std::unordered_map<std::string, std::size_t> places(documents.size());
   Bson ids = list();
@@ -135,20 +147,44 @@ std::vector<Element> Applier::update_stored(const Layout& layout,
                          {"batchSize", kFewDocuments},
                          {"collation", exactly ? doc("locale", "simple") : Bson()}});
   Differ differ(layout);
-  std::vector<Element> absent = documents;
-  std::vector<Bson> statements;
+  Plan plan{.absent = documents};
   for_each(connection_, find, [&](const Element& stored) {
     const auto place = exactly ? places.begin() : places.find(identity_of(stored[kId]));
     if (place != places.end()) {
-      absent[place->second] = {};
+      plan.absent[place->second] = {};
       if (Bson statement = differ.statement(stored, documents[place->second])) {
-        statements.push_back(std::move(statement));
+        plan.changed.push_back(documents[place->second]);
+        plan.statements.push_back(std::move(statement));
       }
     }
   });
-  update(layout.table(), statements);
-  std::erase_if(absent, [](const Element& document) { return !document; });
-  return absent;
+  std::erase_if(plan.absent, [](const Element& document) { return !document; });
+  return plan;
+}
+
+// Returns the documents that are not stored. Those that clash are tried again, since later ones may
+// have made room, and after that they are asked to make room for each other.
+std::vector<Element> Applier::update_stored(const Layout& layout,
+                                            const std::vector<Element>& documents, bool exactly) {
+  const Table& table = layout.table();
+  Plan plan = compare(layout, documents, exactly);
+  std::vector<Element> absent = std::move(plan.absent);
+  for (int round = 0;; ++round) {
+    const std::vector<Clash> clashes = update(table, plan.statements);
+    if (clashes.empty()) {
+      return absent;
+    }
+    std::vector<Element> waiting;
+    waiting.reserve(clashes.size());
+    for (const Clash& clash : clashes) {
+      waiting.push_back(plan.changed[clash.place]);
+    }
+    if (round == kMostRounds ||
+        (round > 0 && !make_room(connection_, head("update", table), layout, waiting, clashes))) {
+      throw server_error(clashes[0].failure.view(), table.name.table);
+    }
+    plan = compare(layout, waiting, exactly);
+  }
 }
 
 // Reading first pays: the server finds or inserts a document several times faster than it upserts

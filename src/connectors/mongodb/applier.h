@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connectors/mongodb/bulk.h"
+#include "connectors/mongodb/clash.h"
 #include "connectors/mongodb/database.h"
 #include "connectors/mongodb/layout.h"
 #include "core/writer.h"
@@ -36,10 +37,17 @@ class Applier {
   WriteCounts take_counts() { return std::exchange(counts_, {}); }
 
  private:
+  struct Plan {
+    std::vector<Element> absent;
+    std::vector<Element> changed;
+    std::vector<Bson> statements;  // One for each of `changed`.
+  };
+
   Bson head(const char* verb, const Table& table) const;
   std::vector<Element> insert(const Table& table, Bulk& documents);
-  void update(const Table& table, const std::vector<Bson>& statements);
+  std::vector<Clash> update(const Table& table, const std::vector<Bson>& statements);
   void replace(const Table& table, const std::vector<Element>& documents);
+  Plan compare(const Layout& layout, const std::vector<Element>& documents, bool exactly);
   std::vector<Element> update_stored(const Layout& layout, const std::vector<Element>& documents,
                                      bool exactly);
   void merge(Load& load);

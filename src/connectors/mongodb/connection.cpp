@@ -60,6 +60,13 @@ Element view_of(const bson_t* document) {
   return Element::document({reinterpret_cast<const char*>(bson_get_data(document)), document->len});
 }
 
+// The collection that a command is about, if any.
+std::string_view subject_of(const Element& command) {
+  const Element verb = command.first();
+  const std::string_view name = (verb.name == "getMore" ? command["collection"] : verb).text();
+  return name.starts_with("$cmd") ? "" : name;
+}
+
 // For a failure that the server did not report.
 Error driver_error(const bson_error_t& error, const Address& address) {
   const std::string reason = scrub(&error.message[0]);
@@ -180,9 +187,7 @@ Reply Connection::run(const Element& command, const char* database) {
     throw driver_error(error, address_);
   }
   if (const Element failure = done ? reply["writeConcernError"] : reply.view()) {
-    const std::string_view collection = command.first().text();
-    ServerError refusal =
-        server_error(failure, collection.empty() ? command["collection"].text() : collection);
+    ServerError refusal = server_error(failure, subject_of(command));
     broken_ = broken_ || refusal.kind() == ErrorKind::Transient;
     throw refusal;  // NOLINT(*-throw-by-value-*, cert-err09-cpp)
   }

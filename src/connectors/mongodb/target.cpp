@@ -13,25 +13,25 @@ namespace {
 
 constexpr std::size_t kMaxNamespaceBytes = 255;
 
-// Why rows cannot be kept under this name; null if they can.
-const char* obstacle(const Database& database, const Catalog& existing, const std::string& name) {
+// Null if a collection can have this name.
+const char* flaw_of(const Database& database, const std::string& name) {
   if (name.empty() || name.starts_with("system.") || name.starts_with('.') ||
       name.find_first_of(std::string_view("$\0", 2)) != std::string::npos) {
     return "is not allowed as a collection's name";
   }
-  if (database.name().size() + 1 + name.size() > kMaxNamespaceBytes) {
-    return "is longer, with the database's name, than MongoDB's 255 bytes";
-  }
-  const auto found = existing.find(name);
-  if (found == existing.end()) {
-    return nullptr;
-  }
-  if (found->second.type != "collection") {
-    return "is a view or a time series on the target, which has no unique `_id`";
-  }
-  return found->second.options.view()["capped"].integer() != 0
-             ? "is a capped collection, which drops documents by itself"
+  return database.name().size() + 1 + name.size() > kMaxNamespaceBytes
+             ? "is longer, with the database's name, than MongoDB's 255 bytes"
              : nullptr;
+}
+
+std::string obstacle_in(const std::string& name, const Collection& collection) {
+  if (collection.type != "collection") {
+    return fmt::format("the target's {} is a view or a time series, not a collection", name);
+  }
+  if (collection.options.view()["capped"].integer() != 0) {
+    return fmt::format("the target's {} is capped, so it would drop documents by itself", name);
+  }
+  return {};
 }
 
 class MongoTarget : public Target {
@@ -51,12 +51,11 @@ class MongoTarget : public Target {
     for (const Table* table : tables) {
       names.push_back(table->name.table);
     }
-    const auto existing = database_.collections();
     const auto missing = database_.missing_actions(names, {"find", "insert", "update", "remove"});
     std::vector<Problem> problems;
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::string table = i < 2 ? "" : tables[i - 2]->name.text();
-      if (const char* why = obstacle(database_, existing, names[i])) {
+      if (const char* why = flaw_of(database_, names[i])) {
         problems.push_back(
             {table, fmt::format("{} {}", names[i], why), "Choose another name with `into`."});
       } else if (!missing[i].empty()) {
@@ -80,7 +79,7 @@ class MongoTarget : public Target {
     std::vector<Question> questions;
     for (const TableName& name : names) {
       if (existing.contains(name.table)) {
-        questions.push_back({.collection = name.table, .pipeline = any_document});
+        questions.push_back({name.table, any_document, existing.at(name.table).type != "collection"});
       }
     }
     const auto answers = ask(*database_.lease(), questions);
@@ -91,7 +90,8 @@ class MongoTarget : public Target {
         tables[i] = {.table = {.name = names[i],
                                .is_view = found->second.type == "view",
                                .version = found->second.uuid},
-                     .has_rows = !(answer++)->empty()};
+                     .has_rows = !(answer++)->empty(),
+ .obstacle = obstacle_in(found->first, found->second)};
       }
     }
     return tables;
