@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 #include <mongoc/mongoc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <mutex>
 
@@ -23,6 +25,12 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 std::string& last_warning() {
   thread_local std::string warning;
   return warning;
+}
+
+// Loading the driver makes a file of counters in /dev/shm, which a killed process would leave
+// behind, and which the next process with that id would complain of.
+[[gnu::constructor]] void unlink_counters() {
+  shm_unlink(("/mongoc-" + std::to_string(getpid())).c_str());
 }
 
 void start_driver() {
