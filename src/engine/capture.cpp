@@ -100,6 +100,7 @@ void start_capture(const Job& job, PipelineState& state, const Tables& tables, b
   const auto joins_now = [&](const TableRun* table) {
     return table->state.recopy || (table->state.copying && table->state.ranges.empty());
   };
+  std::string joined_at;
   if (state.position.empty()) {
     const std::string position = start.empty() ? log.pin(capture) : log.position_at(capture, start);
     job.target.open_writer()->commit({position_record(position)});
@@ -107,9 +108,15 @@ void start_capture(const Job& job, PipelineState& state, const Tables& tables, b
   } else if (std::ranges::any_of(tables, joins_now)) {
     // A transaction that wrote to a table before the log carried it would be in neither the log nor
     // the copy. An exact snapshot waits for all such to end.
-    log.exact_snapshot(capture);
+    joined_at = log.exact_snapshot(capture).position;
   }
   choose_first_copies(tables, follow);
+  // Replaying older changes over a copy would undo what the log left out since, such as a rewrite.
+  for (TableRun* table : tables) {
+    if (table->state.copying && joins_now(table)) {
+      table->state.skip_until = joined_at;
+    }
+  }
 }
 
 void rewind_log(const Job& job, PipelineState& state, const Tables& tables, const std::string& to) {

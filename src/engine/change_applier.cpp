@@ -86,9 +86,25 @@ void ChangeApplier::add(const Change& change) {
 }
 
 void ChangeApplier::blame(TableRun& table, const std::function<RowCounts()>& work) {
-  if (!table.guard([&] { counts_[&table] += work(); })) {
+  RowCounts counts;
+  if (!table.guard([&] { counts = work(); })) {
     throw Error(table.error.value());
   }
+  counts_[&table] += counts;
+  if (counts.deleted > 0 && table.plan.removes_rows()) {
+    maybe_emptied_.insert(&table);
+  } else if (counts.written > 0) {
+    maybe_emptied_.erase(&table);
+  }
+}
+
+// A table that the log emptied must not pass, in the next run, for one that a user emptied.
+bool ChangeApplier::has_rows(const TablePlan& plan) {
+  bool found = false;
+  writer().reader().scan(
+      {.table = &plan.target, .columns = {plan.target.columns[identity_of(plan)[0]]}, .limit = 1},
+      [&](const Batch& rows) { found = found || !rows.empty(); });
+  return found;
 }
 
 void ChangeApplier::write_pending() {
@@ -163,7 +179,9 @@ void ChangeApplier::commit(const std::string& position) {
     forget_passed_marks(*table);
   }
   for (const auto& [table, counts] : counts_) {
-    table->state.filled = table->state.filled || counts.written > 0;
+    table->state.filled = maybe_emptied_.erase(table) > 0
+                              ? has_rows(table->plan)
+                              : table->state.filled || counts.written > 0;
     table->add_records(records);
   }
   records.push_back(position_record(position));

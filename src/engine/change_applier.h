@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "engine/change_net.h"
@@ -35,6 +36,7 @@ class ChangeApplier {
   void add(const Change& change);
   void write_pending();
   void truncate(TableRun& table);
+  bool has_rows(const TablePlan& plan);
   void commit(const std::string& position);
   void forget_passed_marks(TableRun& table) const;
   void blame(TableRun& table, const std::function<RowCounts()>& work);
@@ -44,8 +46,9 @@ class ChangeApplier {
   std::string position_;
   std::unique_ptr<Writer> writer_;
   std::map<const TableRun*, std::unique_ptr<NetChanges>> pending_;
-  Tables truncated_;                       // Pending too, but never together with rows.
-  std::map<TableRun*, RowCounts> counts_;  // Not yet committed.
+  Tables truncated_;                         // Pending too, but never together with rows.
+  std::map<TableRun*, RowCounts> counts_;    // Not yet committed.
+  std::set<const TableRun*> maybe_emptied_;  // Their last write removed rows.
   // How many rows may have values fetched at once: their sizes are not known beforehand.
   std::size_t fetch_budget_ = 16;
   std::size_t fetches_ = 0;

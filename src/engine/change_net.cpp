@@ -37,6 +37,11 @@ bool NetChanges::add(const Change& change) {
   if (plan_.keyed()) {
     return add_keyed(change);
   }
+  for (std::size_t at = 0; change.what == What::Update && at < route_.shape.columns.size(); ++at) {
+    if (change.after[at].is_absent() && !route_.shape.columns[at].generated) {
+      change.after[at] = change.before[at];
+    }
+  }
   for (const Cell* row : {change.before, change.after}) {
     if (row != nullptr && has_absent(cells(row))) {
       table_.owe_recopy({"the log lacks some of its values, and it has no key to fetch them by"});

@@ -83,12 +83,15 @@ class GroupSync {
       TableRun& table = *group_[i];
       bare_.push_back(table.alterations.create && table.plan.keyed() && !table.plan.options.limit);
       altered_ = altered_ || table.alterations.any();
-      table.alter_target(writer_, bare_.back());
+      if (!table.alterations.create) {
+        table.alter_target(writer_, false);
+      }
     });
-    // Only now, since the state says that the columns have their new types.
+    // The state must claim no type that a column lacks yet, and no table may exist unknown to it.
     if (!pass_.endpoints.target.transactional) {
       announce();
     }
+    each([&](std::size_t i) { group_[i]->alter_target(writer_, bare_[i]); });
   }
 
   void commit(const std::string& exact_position) {
@@ -100,11 +103,10 @@ class GroupSync {
         build_key(table.plan, writer_);
       }
       counts.push_back(turns_[i].finish(records));
-      if (table.plan.mode == Mode::Log) {
-        table.state.skip_until = exact_position;
-      }
       if (exact_position.empty()) {
         note_overlap(pass_.job, table);
+      } else {
+        table.state.skip_until = exact_position;
       }
       table.add_records(records);
     });

@@ -75,7 +75,7 @@ struct TableState {
   std::int64_t seen_records = 0;
 
   // Log positions.
-  std::string skip_until;     // The copy was exact and holds every change up to here.
+  std::string skip_until;     // The copy holds every change up to here.
   std::string overlap_until;  // The target's rows may be ahead of the stream up to here.
   std::string doubt_until;    // So may the values that were fetched for absent cells.
 };
