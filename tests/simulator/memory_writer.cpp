@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/state.h"
 #include "tests/simulator/memory_target.h"
 #include "tests/simulator/statement.h"
 
@@ -99,6 +100,7 @@ class MemoryWriter : public Writer, private StoreReader {
       std::vector<Record>& rows = editable(table).rows;
       fate_.require(rows.empty() || server_.may_lose_rows, "an archive is cleared");
       counts_.deleted += std::ssize(std::exchange(rows, {}));
+      own_up_if_overtaken();
     });
   }
 
@@ -224,6 +226,14 @@ class MemoryWriter : public Writer, private StoreReader {
       execute(statement, row, server_.transactional, editable(statement.table), counts_);
       fate_.require(counts_.deleted == deleted_before || server_.may_lose_rows,
                     "a row is removed from an archive");
+    }
+    own_up_if_overtaken();
+  }
+
+  // The rival may have finished with the table before this run's last write arrived.
+  void own_up_if_overtaken() {
+    if (hold_.epoch != server_.epoch && !server_.transactional) {
+      server_.store_state({request_record({"overtaken", Request::Action::Compare})});
     }
     check_epoch();
   }

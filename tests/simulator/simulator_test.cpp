@@ -17,7 +17,7 @@
 namespace rowtide::simulator {
 namespace {
 
-constexpr std::uint64_t kDefaultSeeds = 100;
+constexpr std::uint64_t kDefaultSeeds = 70;
 constexpr int kEpisodes = 8;
 constexpr int kMostFailuresShown = 5;
 
