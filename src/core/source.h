@@ -42,6 +42,7 @@ struct SourceInfo {
   std::string default_schema;
   bool text_cursors = false;    // Times are stored as ISO 8601 text, so text can be a cursor.
   bool sees_open_work = false;  // open_transactions() lists all that could yet commit a row.
+  bool has_snapshots = true;  // Without, a scan may meet a row again that moved while it ran.
 };
 
 struct SourceClock {

@@ -36,6 +36,7 @@ struct ExistingTable {
   std::vector<std::vector<std::string>> unique_keys;  // Those that a merge can rely on.
   std::vector<TableName> parents;  // Named by its foreign keys, each with its schema.
   std::string obstacle;            // If rows cannot be kept in it at all: why, as a sentence.
+  std::vector<TableName> optional_parents;  // Those of them that a row can do without, by NULLs.
 };
 
 struct StoredRecord {

@@ -144,6 +144,40 @@ bool take_requests(TableRun& table, const std::vector<Request>& requests) {
   return resync;
 }
 
+// What the table was synced with, if these options would undo it.
+std::string protection_lost(const TableRun& table) {
+  const TablePlan& plan = table.plan;
+  const TableState& state = table.state;
+  if (state.filtered && !plan.options.where) {
+    return "a `where`";
+  }
+  if (!state.removes && plan.removes_rows() && !plan.options.deletes) {
+    return "`deletes` that keep rows";
+  }
+  for (std::size_t at = 0; at < plan.copied(); ++at) {
+    const std::string& name = plan.read[at].name;
+    const auto record = std::ranges::find(state.columns, name, &ColumnRecord::source);
+    const Column* target =
+        table.existing ? table.existing->table.find(plan.target.columns[at].name) : nullptr;
+    if (record == state.columns.end() ? state.source.find(name) != nullptr &&
+                                            state.settings != plan.settings && target == nullptr
+                                      : record->transformed && plan.transforms[at].empty()) {
+      return fmt::format("{} {}", name, record == state.columns.end() ? "left out" : "transformed");
+    }
+  }
+  return "";
+}
+
+// Whoever types a repair may well leave off the options of the sync, and must not unmask a column
+// or empty an archive by it.
+void refuse_careless_repair(const TableRun& table) {
+  if (const std::string lost = protection_lost(table); !table.is_new && !lost.empty()) {
+    throw misconfigured(
+        fmt::format("this table is synced with {}, which these options lack", lost),
+        "Give the same pipeline file or options as to `sync`; to change them, run `sync` first.");
+  }
+}
+
 void notice_changes(TableRun& table) {
   TablePlan& plan = table.plan;
   TableState& state = table.state;
@@ -203,9 +237,19 @@ void assess(TableRun& table, const TableState* stored, const Circumstances& circ
   settle_sharing(table, circumstances);
   start_afresh_if_emptied(table);
   const bool resync = take_requests(table, circumstances.requests);
+  if (!circumstances.requests.empty() && circumstances.requests.back().name.empty()) {
+    refuse_careless_repair(table);
+  }
   settle_bounds(table);
   notice_changes(table);
   evolve(table, circumstances.endpoints, circumstances.target, resync);
+  for (const std::size_t at : plan.key) {
+    // Texts such as 1 and 01 would become one number.
+    const Kind to = plan.target.columns[at].type.kind;
+    const bool is_parsed =
+        plan.read[at].type.kind == Kind::Text && to != Kind::Text && to != Kind::Any;
+    plan.key_is_proven = plan.key_is_proven && !is_parsed;
+  }
   add_first_notes(plan);
   if (!plan.source.partial_view.empty()) {
     plan.notes.push_back(plan.source.partial_view);
@@ -222,6 +266,8 @@ void assess(TableRun& table, const TableState* stored, const Circumstances& circ
   state.target = plan.target.name;
   state.mode = plan.mode;
   state.history = plan.history();
+  state.filtered = plan.options.where.has_value();
+  state.removes = plan.removes_rows();
   state.settings = plan.settings;
   table.ledger.sequence = state.sequence;
   table.ledger.has_rejects = state.has_rejects;

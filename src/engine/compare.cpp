@@ -183,7 +183,7 @@ class Comparer {
 
   void judge(Entries ours, Entries theirs) {
     if (ours.size() > 1 && !has_null_key(ours[0])) {
-      throw repeated_key(plan_);
+      throw RepeatedKey(plan_);
     }
     const JoinEntry* held =
         theirs.empty() || theirs.back().summary.inert != 0 ? nullptr : &theirs.back();
@@ -277,10 +277,15 @@ void guard_against_mass_delete(const TablePlan& plan, const Differences& differe
   }
 }
 
-Error repeated_key(const TablePlan& plan) {
-  return misconfigured(
-      fmt::format("several rows of the source have the same key ({})", join(plan.source.key, ", ")),
-      "Give `key` the columns that identify one row.");
-}
+RepeatedKey::RepeatedKey(const TablePlan& plan)
+    : Error(
+          plan.key_is_proven && !plan.has_snapshots
+              ? Error(ErrorKind::Transient,
+                      "the source gave a row twice, as it moved during the read")
+              : misconfigured(
+                    fmt::format(
+                        "several rows of the source have the same key ({}), as the target sees it",
+                        join(plan.source.key, ", ")),
+                    "Give `key` the columns that identify one row.")) {}
 
 }  // namespace rowtide

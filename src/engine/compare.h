@@ -44,13 +44,17 @@ struct Differences {
   std::int64_t highest_sequence = 0;
 };
 
-// A null side has no rows. Throws Configuration if the source repeats a key.
+// A null side has no rows. Throws RepeatedKey.
 std::unique_ptr<Differences> compare(const Job& job, const TablePlan& plan, Reader* source,
                                      Reader* target, const Comparison& comparison);
 
 // Throws unless the pipeline allows for removing as many rows as `differences` would.
 void guard_against_mass_delete(const TablePlan& plan, const Differences& differences);
 
-Error repeated_key(const TablePlan& plan);
+// The source gave one key twice.
+class RepeatedKey : public Error {
+ public:
+  explicit RepeatedKey(const TablePlan& plan);
+};
 
 }  // namespace rowtide

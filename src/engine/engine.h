@@ -30,12 +30,12 @@ class Observer {
 
 // Sizes and waits that only tests have reason to change.
 struct Tuning {
-  std::int64_t rows_per_range = 250'000;
+  std::int64_t rows_per_range = 125'000;
   std::int64_t changes_per_commit = 50'000;
   std::chrono::milliseconds lock_patience{10'000};
   std::chrono::milliseconds first_backoff{100};
   std::chrono::milliseconds drain_patience{100};
-  std::chrono::milliseconds catalog_interval{60'000};
+  std::chrono::milliseconds catalog_interval{5'000};  // Or 200 times as long as a look takes.
   int attempts = 6;  // Of a run that does not follow; one that does never gives up.
 };
 

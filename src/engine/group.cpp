@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "engine/cycle.h"
 #include "engine/stopwatch.h"
 #include "engine/survey.h"
 
@@ -20,6 +21,9 @@ class GroupSync {
 
   void run(Reader& source, const std::string& exact_position) {
     prepare();
+    if (order_ != RemovalOrder::Last && has_cycle(group_)) {
+      plant_keys(pass_.job, group_, source, writer_);
+    }
     each([&](std::size_t i) { turns_.emplace_back(pass_, *group_[i], source, writer_); });
     if (order_ == RemovalOrder::Last) {
       each([&](std::size_t i) {
@@ -168,9 +172,13 @@ void note_overlap(const Job& job, TableRun& table) {
 }
 
 void build_key(const TablePlan& plan, Writer& writer) {
-  const std::optional<Error> error = caught([&] { writer.build_key(plan.target); });
-  if (error) {
-    throw error->kind() == ErrorKind::Conflict ? repeated_key(plan) : *error;
+  try {
+    writer.build_key(plan.target);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Conflict) {
+      throw RepeatedKey(plan);
+    }
+    throw;
   }
 }
 

@@ -17,7 +17,7 @@ bool needs_exact_copy(const TableRun& table);
 // As sync_group, from a snapshot that the caller took.
 void sync_group_at(const Pass& pass, const Tables& group, ExactSnapshot snapshot, Writer& writer);
 
-// Ends a bare load. Throws Configuration if the source repeated a key.
+// Ends a bare load. Throws RepeatedKey.
 void build_key(const TablePlan& plan, Writer& writer);
 
 // Notes in the state that a log-mode table's rows were just read from the source.

@@ -106,7 +106,13 @@ bool LogRun::between_transactions(const Tables& tables) {
     return false;
   }
   poll_();
-  return since_catalog_.elapsed() < job.tuning.catalog_interval || !catalog_changed(tables);
+  if (since_catalog_.elapsed() < std::max<Duration>(job.tuning.catalog_interval, catalog_rest_)) {
+    return true;
+  }
+  const bool changed = catalog_changed(tables);
+  // The stream waits meanwhile, so this must stay well under a hundredth of the time.
+  catalog_rest_ = std::min<Duration>(200 * since_catalog_.elapsed(), std::chrono::minutes(1));
+  return !changed;
 }
 
 // Logs leave some changes out, such as a partition attached or a table rewritten.

@@ -29,6 +29,8 @@ class LogRun {
   [[noreturn]] void fail(const Tables& tables, const Error& error);
 
  private:
+  using Duration = std::chrono::steady_clock::duration;
+
   bool recover(const Tables& tables, const Error& error);
   void heal(const Error& loss);
   bool between_transactions(const Tables& tables);
@@ -41,6 +43,7 @@ class LogRun {
   int losses_ = 0;
   bool progressed_ = false;
   Stopwatch since_catalog_;
+  Duration catalog_rest_{0};
 };
 
 }  // namespace rowtide

@@ -200,6 +200,7 @@ TablePlan plan_table(const Selection& selection, Table source, const std::string
   TablePlan plan{selection.label, selection.options, mask_key, mode_of(selection.options)};
   plan.source = std::move(source);
   plan.same_engine = endpoints.same_engine();
+  plan.has_snapshots = endpoints.source.has_snapshots;
   check_options(plan.options, plan.mode);
 
   ColumnFinder finder(plan.source, mentions);

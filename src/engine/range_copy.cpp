@@ -134,21 +134,18 @@ void RangeCopy::finish() {
   TableState& state = table_.state;
   std::vector<StateRecord> records = range_removals(table_, state.ranges.size());
   std::unique_ptr<Writer> writer = job.target.open_writer();
-  const std::optional<Error> error = caught([&] {
+  try {
     build_key(plan, *writer);
     if (!plan.key_is_proven && (plan.history() || pass_.endpoints.target.schemaless)) {
       compare(job, plan, job.source.open_reader().get(), nullptr, {true});
     }
-  });
-  if (error && error->kind() == ErrorKind::Configuration) {
+  } catch (const RepeatedKey&) {
     // No later run could build the key over these rows, all of which this copy wrote.
     writer.reset();
     writer = job.target.open_writer();
     writer->clear(plan.target);
     writer->commit(records);
-  }
-  if (error) {
-    throw Error(*error);
+    throw;
   }
   state.copying = false;
   state.filled = resumed_ || table_.rows.written > 0;

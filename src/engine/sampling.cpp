@@ -36,6 +36,10 @@ std::vector<Probe> probe_all(const Job& job, const Tables& tables,
   for (std::size_t i = 0; error && i < tables.size(); ++i) {
     tables[i]->guard([&] { probes[i] = job.source.open_reader()->probe({requests[i]})[0]; });
   }
+  for (Probe& probe : probes) {
+    // The fingerprint of a single key would give that key away, though it may be masked.
+    probe.ties = probe.ties.empty() ? "" : hash_texts({probe.ties, job.pipeline.mask_key});
+  }
   return probes;
 }
 

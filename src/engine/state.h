@@ -56,7 +56,9 @@ struct TableState {
   std::vector<ColumnRecord> columns;
   Mode mode = Mode::Full;
   bool history = false;
-  bool adopted = false;  // The target table had rows that this pipeline did not write.
+  bool adopted = false;   // The target table had rows that this pipeline did not write.
+  bool filtered = false;  // By `where`.
+  bool removes = true;
   std::string settings;  // A hash of the options that decide what the target holds.
 
   bool copying = true;        // The first copy is not complete.
@@ -110,7 +112,7 @@ struct Claim {
 struct Request {
   enum class Action : std::uint8_t { Compare, Resync, Rewind, Stop };
 
-  std::string name;  // Of its record.
+  std::string name;  // Of its record; empty for that of the command which holds the pipeline.
   Action action = Action::Compare;
   std::vector<std::string> tables;  // Labels; none means all.
   std::string argument;             // The filter of a resync, or the value to rewind to.

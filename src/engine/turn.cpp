@@ -10,6 +10,7 @@ namespace rowtide {
 namespace {
 
 constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
+constexpr std::size_t kMostUnflushedKeys = 100'000;
 
 bool is_paced(const TableRun& table) {
   return table.plan.polled && table.plan.options.limit;
@@ -17,7 +18,8 @@ bool is_paced(const TableRun& table) {
 
 bool wants_looks(const TablePlan& plan) {
   return plan.polled && plan.keyed() &&
-         (plan.minds_extra_rows() || plan.polled->cached_sequence || !plan.key_is_proven);
+         (plan.minds_extra_rows() || plan.options.delete_check || plan.polled->cached_sequence ||
+          !plan.key_is_proven);
 }
 
 }  // namespace
@@ -93,11 +95,28 @@ void Turn::continue_sequence() {
 void Turn::read(const Scan& scan, Verb verb) {
   source_.scan(scan, [&](const Batch& batch) {
     throw_if_stopped(pass_.job.stop);
-    delivery_.send(batch, verb);
+    if (verb == Verb::Current && plan_.keyed() && !(plan_.key_is_proven && plan_.has_snapshots)) {
+      send_without_repeats(batch);
+    } else {
+      delivery_.send(batch, verb);
+    }
     counts_.read += static_cast<std::int64_t>(batch.rows());
     pass_.job.observer.progress(plan_.label, counts_.read,
                                 work_ == Work::Poll ? -1 : plan_.source.estimated_rows);
   });
+}
+
+// One statement cannot write a key twice, so a key that comes again begins another.
+void Turn::send_without_repeats(const Batch& rows) {
+  for (std::size_t i = 0; i < rows.rows(); ++i) {
+    const std::uint64_t key = hash_cells(rows.row(i), plan_.key).low;
+    if (unflushed_keys_.size() == kMostUnflushedKeys || !unflushed_keys_.insert(key).second) {
+      counts_ += delivery_.finish();
+      unflushed_keys_ = {key};
+    }
+    delivery_.add(rows.row(i), Verb::Current);
+  }
+  delivery_.send();
 }
 
 void Turn::write_changes() {

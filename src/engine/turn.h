@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <unordered_set>
 
 #include "engine/compare.h"
 #include "engine/delivery.h"
@@ -39,6 +40,7 @@ class Turn {
 
   static Work work_for(const TableRun& table);
   void read(const Scan& scan, Verb verb);
+  void send_without_repeats(const Batch& rows);
   void poll();
   void refresh();
   void fetch(const SpilledRows& keys, std::int64_t budget);
@@ -58,6 +60,7 @@ class Turn {
   Delivery delivery_;
   std::optional<SeenRows> seen_;
   std::unique_ptr<Differences> differences_;
+  std::unordered_set<std::uint64_t> unflushed_keys_;
   RowCounts counts_;
   bool has_null_keys_ = false;
   bool removed_ = false;

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t kExamplesOfEachKind = 10;
 // More differences than this are no rows in flight, and their signatures would take much memory.
 constexpr std::size_t kMostRechecked = 1'000'000;
+constexpr int kMostLooks = 5;
 constexpr std::chrono::seconds kCatchUpPatience{30};
 
 Batch first_rows(const SpilledRows& rows, std::size_t width) {
@@ -44,22 +45,26 @@ class Verifier {
     }
   }
 
-  // A difference stands only if a second look, after a live run has caught up, finds both rows as
-  // they were.
+  // A difference stands only if another look, after a live run has caught up, finds both rows as
+  // they were. While looks go on clearing some, the source is being written and another is taken.
   void run() {
-    const std::int64_t started = micros_of(job_.source.clock().instant);
     std::vector<std::uint64_t> suspects;
-    look([&](std::uint64_t signature) {
-      if (suspects.size() <= kMostRechecked) {
-        suspects.push_back(signature);
+    for (int looks = 0; looks < kMostLooks; ++looks) {
+      std::vector<std::uint64_t> standing;
+      look([&](std::uint64_t signature) {
+        const bool stands = looks == 0 || std::ranges::binary_search(suspects, signature);
+        if (stands && standing.size() <= kMostRechecked) {
+          standing.push_back(signature);
+        }
+        return stands;
+      });
+      if (!verdict_.differs() || standing.size() > kMostRechecked ||
+          standing.size() == suspects.size()) {
+        return;
       }
-      return true;
-    });
-    if (verdict_.differs() && suspects.size() <= kMostRechecked) {
+      suspects = std::move(standing);
       std::ranges::sort(suspects);
-      await_live_run(std::max(started, micros_of(job_.source.clock().instant)));
-      look(
-          [&](std::uint64_t signature) { return std::ranges::binary_search(suspects, signature); });
+      await_live_run(micros_of(job_.source.clock().instant));
     }
   }
 
@@ -141,7 +146,10 @@ class Verifier {
     while (job_.target.is_held(job_.pipeline.name)) {
       PipelineState state = load_state(job_.target, job_.pipeline.name);
       const TableProgress& progress = state.progress[plan_.label];
-      if (progress.synced_micros >= since_micros || !progress.error.empty() || table_.is_new) {
+      const bool needs_look =
+          plan_.polled && verdict_.extra > 0 && progress.looked_micros < since_micros;
+      if ((progress.synced_micros >= since_micros && !needs_look) || !progress.error.empty() ||
+          table_.is_new) {
         return;
       }
       if (stopwatch.elapsed() > kCatchUpPatience) {

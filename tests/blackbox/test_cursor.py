@@ -229,3 +229,24 @@ def test_limit_goes_on_through_equal_cursor_values(rowtide, source, target, writ
         rowtide.sync(source, target, cursor="ts", limit=3, write=write)
         assert target.count("t") == expected
     assert target.values("t", "id") == list(range(10))
+
+
+def test_document_that_moves_during_the_read_is_written_in_its_latest_form(
+    rowtide, mongodb, postgres, proxy
+):
+    fill(mongodb, 1)
+    mongodb.db.t.create_index("ts")
+    link = proxy(mongodb)
+    rowtide.sync(link, postgres, cursor="ts", lookback="0s", deletes="keep", name="p")
+    mongodb.insert("t", [item(n, "x" * 1000) for n in range(2, 40_000)])
+
+    link.hold_after(1_000_000)
+    job = rowtide.start(
+        "sync", link, postgres, cursor="ts", lookback="0s", deletes="keep", name="p"
+    )
+    job.wait_until(lambda: link.holding)
+    change(mongodb, 2, "moved", 50_000)
+    link.restore()
+    job.wait()
+    assert postgres.scalar("SELECT v FROM t WHERE id = 2") == "moved"
+    assert postgres.count("t") == 39_999

@@ -132,3 +132,21 @@ def test_target_without_the_key_never_gets_a_row_twice(rowtide, sqlite, sql_targ
         change(sqlite, 1, f"at {seconds}", seconds)
         result = rowtide.sync(sqlite, sql_target, cursor="ts", expect=(0, *REFUSED))
         assert sql_target.rows("t") == (sqlite.rows("t") if result.status == 0 else [])
+
+
+@pytest.mark.parametrize("mode", [{}, {"cursor": "ts"}, {"mode": "log"}], ids=str)
+def test_foreign_keys_that_form_a_cycle_are_loaded(rowtide, database, mode):
+    source, target = database("postgres"), database("postgres")
+    for side in source, target:
+        side.create("team", COLUMNS | {"lead": "int"})
+        side.create("member", COLUMNS | {"team": "bigint NOT NULL"})
+    target.execute("ALTER TABLE member ADD FOREIGN KEY (team) REFERENCES team")
+    target.execute("ALTER TABLE team ADD FOREIGN KEY (lead) REFERENCES member")
+
+    for number in 1, 2:
+        source.insert("team", [item(number)])
+        source.insert("member", [item(number) | {"team": number}])
+        source.update("team", {"lead": number}, id=number)
+        rowtide.sync(source, target, **mode)
+        assert_same(source, target, "team")
+        assert_same(source, target, "member")

@@ -5,7 +5,7 @@ import pytest
 from support import at
 from support.database import normalise
 from support.items import POLL, assert_same, change, fill, item
-from support.runner import ANY, FAILED, REFUSED
+from support.runner import ANY, FAILED, REFUSED, USAGE
 
 
 @pytest.fixture(params=["alone", "following"])
@@ -153,3 +153,21 @@ def test_run_history_is_bounded(rowtide, database):
 
     rowtide.sync(source, target)
     assert target.count("_rowtide_runs") <= 1000
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"transform": "v=redact"}, {"exclude": "v"}, {"where": "id = 1"}, {"deletes": "keep"}],
+)
+def test_repair_without_the_options_of_the_sync_undoes_none_of_them(
+    rowtide, sqlite, postgres, option
+):
+    fill(sqlite, 3)
+    rowtide.sync(sqlite, postgres, **option)
+    sqlite.delete("t", id=3)
+    before = postgres.rows("t")
+
+    refused = rowtide.resync(sqlite, postgres, table="t", expect=USAGE)
+    assert "same pipeline file or options" in refused.text
+    rowtide.verify(sqlite, postgres, repair=True, expect=USAGE)
+    assert postgres.rows("t") == before

@@ -30,7 +30,7 @@ class MongoSource : public Source {
  public:
   explicit MongoSource(const Url& url) : database_(url), log_(open_log(database_)) {}
 
-  SourceInfo info() override { return {.engine = "mongodb", .identity = database_.identity()}; }
+  SourceInfo info() override { return {.engine = "mongodb", .identity = database_.identity(), .has_snapshots = false}; }
 
   std::vector<TableName> list_tables() override {
     std::vector<TableName> names;

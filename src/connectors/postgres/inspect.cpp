@@ -12,8 +12,23 @@ constexpr const char* kParents =
     "CASE WHEN c.relhastriggers THEN ARRAY(SELECT DISTINCT"
     " (pg_identify_object_as_address('pg_class'::regclass, confrelid, 0)).object_names::text"
     " FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) END";
+constexpr const char* kOptionalParents =
+    "CASE WHEN c.relhastriggers THEN ARRAY(SELECT"
+    " (pg_identify_object_as_address('pg_class'::regclass, confrelid, 0)).object_names::text"
+    " FROM pg_constraint k WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0"
+    " GROUP BY confrelid HAVING bool_and(EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid"
+    " AND attnum = ANY (k.conkey) AND NOT attnotnull))) END";
 constexpr const char* kReadable =
     "has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(s.oid, 'USAGE')";
+
+std::vector<TableName> table_names(const std::string& list) {
+  std::vector<TableName> names;
+  for (const std::string& name : parse_list(list)) {
+    const std::vector<std::string> parts = parse_list(name);
+    names.push_back({parts.at(0), parts.at(1)});
+  }
+  return names;
+}
 
 ExistingTable existing_table(Table table, const Relation& relation) {
   ExistingTable existing{std::move(table)};
@@ -22,10 +37,8 @@ ExistingTable existing_table(Table table, const Relation& relation) {
       existing.unique_keys.push_back(index.columns);
     }
   }
-  for (const std::string& parent : parse_list(relation.extras[0])) {
-    const std::vector<std::string> parts = parse_list(parent);
-    existing.parents.push_back({parts.at(0), parts.at(1)});
-  }
+  existing.parents = table_names(relation.extras[0]);
+  existing.optional_parents = table_names(relation.extras[2]);
   return existing;
 }
 
@@ -33,7 +46,7 @@ ExistingTable existing_table(Table table, const Relation& relation) {
 
 std::vector<std::optional<ExistingTable>> inspect_tables(Connection& connection,
                                                          const std::vector<TableName>& names) {
-  const auto relations = load_relations(connection, names, {kParents, kReadable});
+  const auto relations = load_relations(connection, names, {kParents, kReadable, kOptionalParents});
   auto tables = tables_of(connection, relations, std::vector(names.size(), Fidelity::Native));
   std::vector<std::optional<ExistingTable>> found(names.size());
   std::vector<ExistingTable*> asked;
