@@ -5,10 +5,8 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 
 rowtide_layer(app USES engine connectors EXCLUDE main.cpp
   LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::YAML SQLite::SQLite3)
-set_source_files_properties(command_line.cpp PROPERTIES
+set_source_files_properties(arguments.cpp PROPERTIES
   COMPILE_DEFINITIONS ROWTIDE_VERSION="${PROJECT_VERSION}")
-# These run once a process and are mostly templates, which take three times as long to optimise.
-set_source_files_properties(command_line.cpp json_output.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(rowtide main.cpp)
 target_link_libraries(rowtide PRIVATE rowtide_app)

@@ -1,11 +1,11 @@
 // The arguments of one command, checked as far as they can be without a file or a database.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "app/arguments.h"
 #include "app/node.h"
 #include "app/substitution.h"
 #include "app/table_keys.h"
@@ -13,8 +13,6 @@
 #include "engine/engine.h"
 
 namespace rowtide::app {
-
-enum class Command : std::uint8_t { Sync, Check, Verify, Status, Resync, Rewind, Drop, Init, Demo };
 
 struct TableFlag {
   const TableKey* key;

@@ -224,10 +224,17 @@ class TreeBuilder : public YAML::EventHandler {
 
 // The parser's own messages say what it expected, seldom what to change.
 const char* hint_for(std::string_view yaml) {
-  return yaml.find("\n\t") != std::string_view::npos
-             ? "YAML is indented with spaces: replace the tabs."
-             : "Check the indentation, and put in quotes a value that starts with * { [ & % or @, "
-               "or that holds a colon and a space.";
+  if (yaml.find("\n\t") != std::string_view::npos) {
+    return "YAML is indented with spaces: replace the tabs.";
+  }
+  if (yaml.find("\u00A0") != std::string_view::npos) {
+    return "The file has no-break spaces, as text from a web page may: replace them with spaces.";
+  }
+  if (yaml.find("```") != std::string_view::npos) {
+    return "Remove the ``` lines of Markdown.";
+  }
+  return "Check the indentation, and put in quotes a value that starts with * { [ & % or @, or "
+         "that holds a colon and a space.";
 }
 
 }  // namespace
@@ -251,7 +258,11 @@ std::string read_file(const std::string& path) {
 }
 
 Node parse_document(const std::string& yaml) {
-  std::istringstream stream(hide_braces(yaml));
+  std::string text = hide_braces(yaml);
+  if (text.find('\n') == std::string::npos) {
+    std::ranges::replace(text, '\r', '\n');  // A line break in YAML, but not to yaml-cpp.
+  }
+  std::istringstream stream(text);
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);

@@ -45,7 +45,7 @@ def test_each_set_of_parameters_has_its_own_state(rowtide, sqlite, postgres, wri
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\n")]
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
 )
 def test_file_is_read_however_it_was_saved(rowtide, sqlite, postgres, write, encoding, newline):
     fill(sqlite, 3)
