@@ -68,7 +68,8 @@ struct Transcript {
     const Outcome outcome = execute(words);
     say(as_text(outcome));
     if (const std::vector<Failure> failures = failures_of(outcome); !failures.empty()) {
-      throw failures.front().error;
+      const Error& first = failures.front().error;
+      throw Error(first.kind(), first.what(), first.hint());
     }
     if (exit_status(outcome) != expected) {
       throw Error(ErrorKind::Failed, "the demo's last step did not end as it should");

@@ -55,6 +55,18 @@ std::string restore_braces(std::string_view text) {
   return out;
 }
 
+std::string for_yaml_cpp(std::string text) {
+  if (text.find('\n') == std::string::npos) {
+    std::ranges::replace(text, '\r', '\n');  // It does not know this line break.
+  }
+  // If the file ends with a line break, it lets a quote that is never closed swallow all the rest,
+  // masks included. So end with an empty comment, in the file's own encoding.
+  using std::string_view_literals::operator""sv;
+  return text.append(text.starts_with("\xFF\xFE")   ? "\n\0#\0"sv
+                     : text.starts_with("\xFE\xFF") ? "\0\n\0#"sv
+                                                    : "\n#"sv);
+}
+
 [[noreturn]] void refuse_nesting(int line) {
   refuse_line(line, fmt::format("values are nested more than {} deep", kMaxNesting));
 }
@@ -62,8 +74,15 @@ std::string restore_braces(std::string_view text) {
 class TreeBuilder : public YAML::EventHandler {
  public:
   Node take() { return std::move(root_); }
+  int last_line() const { return last_line_; }
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override { anchors_.clear(); }
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // The parser would start empty documents at a stray comma without end.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      refuse_line(mark.line + 1, "this is not valid YAML: a stray comma");
+    }
+    anchors_.clear();
+  }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -165,6 +184,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   void add(Node node, YAML::anchor_t anchor) {
     charge(node, node.line);
+    last_line_ = std::max(last_line_, node.line);
     if (anchor != YAML::NullAnchor) {
       anchors_[anchor] = copy(node, node.line);
     }
@@ -220,6 +240,8 @@ class TreeBuilder : public YAML::EventHandler {
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::size_t bytes_ = 0;
+  int document_start_ = -1;
+  int last_line_ = 1;
 };
 
 // The parser's own messages say what it expected, seldom what to change.
@@ -258,17 +280,16 @@ std::string read_file(const std::string& path) {
 }
 
 Node parse_document(const std::string& yaml) {
-  std::string text = hide_braces(yaml);
-  if (text.find('\n') == std::string::npos) {
-    std::ranges::replace(text, '\r', '\n');  // A line break in YAML, but not to yaml-cpp.
-  }
-  std::istringstream stream(text);
+  std::istringstream stream(for_yaml_cpp(hide_braces(yaml)));
   TreeBuilder builder;
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
+      refuse_line(builder.last_line(), "a quote that opens here or below is never closed");
+    }
     refuse_line(error.mark.line + 1, "this is not valid YAML: " + error.msg, hint_for(yaml));
   }
   return builder.take();

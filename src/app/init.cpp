@@ -78,7 +78,7 @@ std::string table_entry(const Table& table, const SourceInfo& info, const TableO
   if (table.estimated_rows > 0) {
     entry += "  # about " + with_commas(table.estimated_rows) + " rows";
   }
-  entry += "\n";
+  entry += '\n';
   if (given.key) {
     return entry;
   }
@@ -128,7 +128,7 @@ std::vector<Table> chosen_tables(Source& source, const Pipeline& pipeline, const
   for (const Selection& table :
        select_tables(pipeline, source.list_tables(), info.default_schema)) {
     if (table.error) {
-      throw *table.error;
+      throw Error(table.error->kind(), table.error->what(), table.error->hint());
     }
     requests.push_back({.name = table.name});
   }

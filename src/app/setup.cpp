@@ -31,6 +31,9 @@ Setup read_endpoints(const CommandLine& line) {
         0, words.empty() ? "no pipeline is given" : "there are too many arguments",
         kUsageHint + std::string(words.empty() ? "" : " Put values with * or spaces in quotes."));
   }
+  if (words[0].ends_with(".yaml") || words[0].ends_with(".yml")) {
+    refuse_line(0, "a command takes one pipeline file and no URL beside it", kUsageHint);
+  }
   if (!line.parameters.empty()) {
     refuse_line(0, "--param needs a pipeline file");
   }

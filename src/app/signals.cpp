@@ -14,13 +14,13 @@ namespace {
 // `timeout` and some supervisors signal the process and then its group, which is one request.
 constexpr std::chrono::milliseconds kEcho{100};
 
-void await_signals(sigset_t signals, std::stop_source stop) {
+void await_signals(sigset_t signals, const std::stop_source& stop) {
   int signal = 0;
   sigwait(&signals, &signal);
   const auto first = std::chrono::steady_clock::now();
   print_aside("Stopping; a second signal kills at once.\n");
   // On a thread of its own, since a stop's callbacks may wait for a server.
-  std::thread([stop]() mutable { stop.request_stop(); }).detach();
+  std::thread([source = stop]() mutable { source.request_stop(); }).detach();
   while (sigwait(&signals, &signal) != 0 || std::chrono::steady_clock::now() - first < kEcho) {
   }
   std::signal(signal, SIG_DFL);

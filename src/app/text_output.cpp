@@ -163,7 +163,7 @@ struct Wording {
   std::string operator()(const DropReport& report) const {
     std::string out;
     for (const std::string& line : report.removed) {
-      out += line_of(line);
+      out += line_of("Removed " + line + ".");
     }
     return out.empty() ? line_of("Pipeline " + outcome.pipeline + " has nothing to remove.") : out;
   }

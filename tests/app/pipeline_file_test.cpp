@@ -79,6 +79,7 @@ TEST(PipelineFile, NamesTheLineAndTheRemedy) {
       {"defaults:\n  where: caf\xe9", "line 4", "UTF-8"},
       {"defaults: {transform: {a: [replace(x, y)]}}", "line 3", "quotes"},
       {"name: ${NEVER_SET}", "line 3", "${NEVER_SET} is not set"},
+      {"defaults:\n  into: 'a\n  transform: {b: redact}\n", "line 4", "never closed"},
       {"---\nname: b", "line 4", "second YAML document"},
   };
   for (const auto& [text, line, remedy] : cases) {
@@ -89,6 +90,7 @@ TEST(PipelineFile, NamesTheLineAndTheRemedy) {
 TEST(PipelineFile, RefusesWhatWouldGrowWithoutBound) {
   EXPECT_THAT(refusal("tables: " + std::string(100, '[') + std::string(100, ']')),
               HasSubstr("nested"));
+  EXPECT_THAT(refusal_of([] { parse_pipeline(",", "a.yaml", {}); }), HasSubstr("stray comma"));
   std::string aliases = "params:\n  a0: &a0 [x]\n";
   std::string names = "name: ${a30}\nparams:\n  a0: x\n";
   for (int i = 1; i <= 30; ++i) {

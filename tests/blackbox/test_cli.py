@@ -161,6 +161,7 @@ def test_bars_show_on_a_terminal_only(rowtide, postgres, database):
 def test_demo_prints_commands_that_a_reader_can_repeat(rowtide, tmp_path):
     transcript = rowtide("demo", env={"TMPDIR": str(tmp_path)}).stdout
     assert re.search(r"orders +cursor .* 3 written +1 deleted", transcript)
+    assert re.search(r"customers +cursor .* 1 written +0 deleted", transcript)
     (folder,) = tmp_path.glob("rowtide-demo-*")
     (tmp_path / "shop.sql").write_text((folder / "shop.sql").read_text())
     statuses = []
