@@ -27,6 +27,7 @@ include(cmake/Layers.cmake)
 add_subdirectory(src/core)
 add_subdirectory(src/engine)
 add_subdirectory(src/sql)
+add_subdirectory(src/odbc)
 add_subdirectory(src/connectors)
 add_subdirectory(src/app)
 

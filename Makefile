@@ -2,6 +2,7 @@
 
 VENV ?= .venv
 SERVERS := postgres postgres-newest mongodb mongodb-standalone
+TEST_DRIVERS := libsqliteodbc odbc-postgresql tdsodbc
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: build demo test run-tests lint format bench clean configure
@@ -14,6 +15,7 @@ demo: build
 	build/rowtide demo
 
 test: configure $(VENV)/test.installed
+	@tools/install-packages $(TEST_DRIVERS)
 	cmake --build build --target rowtide tests
 	tools/servers run --fast $(SERVERS) -- $(MAKE) --no-print-directory run-tests
 

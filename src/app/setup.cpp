@@ -21,7 +21,8 @@ std::string database_name(const Url& url) {
 Setup read_endpoints(const CommandLine& line) {
   const std::vector<std::string>& words = line.endpoints;
   if (words.size() == 1) {
-    if (words[0].find("://") != std::string::npos || words[0].starts_with("sqlite:")) {
+    if (words[0].find("://") != std::string::npos || words[0].starts_with("sqlite:") ||
+        words[0].starts_with("odbc:")) {
       refuse_line(0, "there is a source but no target", kUsageHint);
     }
     return parse_pipeline(read_file(words[0]), words[0], line.parameters, line.name);

@@ -8,6 +8,7 @@
 #include "app/console.h"
 #include "app/document.h"
 #include "app/vocabulary.h"
+#include "core/connection_string.h"
 #include "core/error.h"
 #include "core/secrets.h"
 #include "core/text.h"
@@ -80,6 +81,19 @@ class UrlLayout {
   std::size_t at_ = 0;
 };
 
+// `value` as it must be written at `offset` of a connection string: in braces, or as a whole value
+// that may need them. Anywhere else it may bring attributes of its own.
+std::string for_connection_string(std::string_view text, std::size_t offset,
+                                  const std::string& value) {
+  const std::string_view before = text.substr(0, offset);
+  if (const std::size_t open = before.rfind("={");
+      open != kNone && before.find('}', open) == kNone) {
+    return inside_braces(value);
+  }
+  const bool whole = before.ends_with('=') && (offset == text.size() || text[offset] == ';');
+  return whole ? attribute_value(value) : value;
+}
+
 std::vector<std::string> names_of(const Parameters& parameters) {
   std::vector<std::string> names;
   for (const auto& [name, value] : parameters) {
@@ -131,7 +145,10 @@ std::string Substitution::expand(std::string_view text, Use use) {
   for (const auto& [offset, name] : parsed.references) {
     out.append(parsed.literal, done, offset - done);
     done = offset;
-    if (use == Use::Url && (layout.in_credentials(offset) || layout.in_option_value(offset))) {
+    if (use == Use::Url && lower(parsed.literal).starts_with("odbc:")) {
+      out += for_connection_string(parsed.literal, offset, value_of(name, use));
+    } else if (use == Use::Url &&
+               (layout.in_credentials(offset) || layout.in_option_value(offset))) {
       out += percent_encode(value_of(name, layout.in_password(offset) ? Use::Secret : Use::Plain));
     } else {
       out += value_of(name, use);

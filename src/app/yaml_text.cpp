@@ -62,6 +62,15 @@ std::string yaml_value(const Node& node) {
 
 std::string yaml_url(const Url& url, const std::string& prefix,
                      std::vector<std::string>& variables) {
+  if (url.is_connection_string()) {
+    std::vector<std::string> pairs;
+    for (const Attribute& attribute : url.attributes()) {
+      pairs.push_back(attribute.is_secret() ? escaped(attribute.name) + "=" +
+                                                  variable(prefix + "_" + attribute.name, variables)
+                                            : escaped(attribute.text));
+    }
+    return "\"" + url.scheme() + ":" + join(pairs, ";") + '"';
+  }
   const Url safe(url.safe_text());
   const std::size_t query = url.text().find('?');
   const std::string address = safe.text().substr(0, safe.text().find('?'));

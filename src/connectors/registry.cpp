@@ -5,6 +5,7 @@
 #include <array>
 
 #include "connectors/mongodb/mongodb.h"
+#include "connectors/odbc/odbc.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
 #include "core/text.h"
@@ -24,6 +25,7 @@ constexpr std::array kConnectors{
     Connector{"sqlite", sqlite::open_source, sqlite::open_target},
     Connector{"mongodb", mongodb::open_source, mongodb::open_target},
     Connector{"mongodb+srv", mongodb::open_source, mongodb::open_target},
+    Connector{"odbc", any_odbc::open_source, any_odbc::open_target},
 };
 
 const Connector& connector_for(const Url& url) {

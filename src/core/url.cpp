@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/connection_string.h"
 #include "core/error.h"
 #include "core/secrets.h"
 #include "core/text.h"
@@ -17,8 +18,6 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::array<std::string_view, 4> kFileSchemes{"sqlite", "csv", "jsonl", "parquet"};
-constexpr std::array<std::string_view, 5> kSecretWords{"password", "pwd", "secret", "token",
-                                                       "authmechanismproperties"};
 constexpr const char* kShapeHint =
     "Write it as postgres://user:password@host:5432/database, or sqlite:PATH.";
 constexpr const char* kEncodingHint =
@@ -74,9 +73,7 @@ std::string_view option_value(std::string_view option) {
 }
 
 bool is_secret_option(std::string_view option) {
-  const std::string name = lower(option_name(option));
-  return std::ranges::any_of(kSecretWords,
-                             [&](std::string_view word) { return name.find(word) != kNone; });
+  return names_a_secret(option_name(option));
 }
 
 bool is_file_scheme(std::string_view scheme) {
@@ -172,8 +169,12 @@ void register_secrets(std::string_view text, std::string_view scheme) {
   }
 }
 
+std::size_t port_colon(std::string_view host) {
+  return host.find(':', host.starts_with('[') ? host.find(']') : 0);
+}
+
 bool has_numeric_port(std::string_view host) {
-  const std::size_t colon = host.find(':', host.starts_with('[') ? host.find(']') : 0);
+  const std::size_t colon = port_colon(host);
   return colon == kNone || host.find_first_not_of("0123456789", colon + 1) == kNone;
 }
 
@@ -211,6 +212,11 @@ void check_server_url(std::string_view text, const Parts& parts, std::string_vie
 }  // namespace
 
 Url::Url(std::string text) : text_(std::move(text)), scheme_(scheme_of(text_)) {
+  if (is_connection_string()) {
+    text_.replace(0, scheme_.size(), scheme_);
+    attributes();
+    return;
+  }
   register_secrets(text_, scheme_);
   if (scheme_.empty()) {
     refuse_without_scheme(text_);
@@ -225,7 +231,33 @@ Url::Url(std::string text) : text_(std::move(text)), scheme_(scheme_of(text_)) {
   text_ = join_url(parts);
 }
 
+std::vector<Attribute> Url::attributes() const {
+  return parse_attributes(std::string_view(text_).substr(scheme_.size() + 1));
+}
+
+ServerAddress Url::address() const {
+  const Parts parts = split_url(text_, scheme_);
+  const std::size_t colon = port_colon(parts.hosts);
+  ServerAddress address{percent_decode(parts.user.value_or("")),
+                        percent_decode(parts.password.value_or("")),
+                        percent_decode(parts.hosts.substr(0, colon)),
+                        std::string(colon == kNone ? "" : parts.hosts.substr(colon + 1))};
+  for (const std::string_view option : parts.options) {
+    address.options.push_back({option_name(option), percent_decode(option_value(option))});
+  }
+  return address;
+}
+
 std::string Url::safe_text() const {
+  if (is_connection_string()) {
+    std::vector<std::string> kept;
+    for (const Attribute& attribute : attributes()) {
+      if (!attribute.is_secret()) {
+        kept.push_back(attribute.text);
+      }
+    }
+    return scheme_ + ":" + join(kept, ";");
+  }
   Parts parts = split_url(text_, scheme_);
   parts.password.reset();
   std::erase_if(parts.options, is_secret_option);
@@ -233,6 +265,10 @@ std::string Url::safe_text() const {
 }
 
 std::string Url::path() const {
+  if (is_connection_string()) {
+    const std::string name = option("Database").value_or(option("DSN").value_or(""));
+    return name.substr(name.rfind('/') + 1);
+  }
   const Parts parts = split_url(text_, scheme_);
   std::string_view path = parts.path;
   if (parts.start.ends_with("//") && path.starts_with('/')) {
@@ -242,6 +278,9 @@ std::string Url::path() const {
 }
 
 std::optional<std::string> Url::option(std::string_view name) const {
+  if (is_connection_string()) {
+    return find_attribute(attributes(), name);
+  }
   std::optional<std::string> last;
   for (const std::string_view candidate : split_url(text_, scheme_).options) {
     if (equal_ignoring_case(option_name(candidate), name)) {

@@ -4,8 +4,20 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "core/connection_string.h"
 
 namespace rowtide {
+
+// The parts of a server's URL, decoded, for a driver that takes no URL. Each may be empty.
+struct ServerAddress {
+  std::string user;
+  std::string password;
+  std::string host;
+  std::string port;
+  std::vector<Attribute> options;
+};
 
 class Url {
  public:
@@ -14,6 +26,12 @@ class Url {
   explicit Url(std::string text);
 
   const std::string& scheme() const { return scheme_; }  // Lower case.
+
+  // True for odbc:CONNECTION-STRING, whose options are its attributes.
+  bool is_connection_string() const { return scheme_ == "odbc"; }
+  std::vector<Attribute> attributes() const;
+
+  ServerAddress address() const;
 
   // With its password: for a driver only.
   const std::string& text() const { return text_; }

@@ -42,14 +42,6 @@ std::vector<Column> stage_columns(const Table& table) {
   return columns;
 }
 
-std::string create_stage(const Dialect& dialect, const Table& table) {
-  Strings parts;
-  for (const Column& column : stage_columns(table)) {
-    parts.push_back(dialect.quote(column.name) + " " + dialect.column_type(column));
-  }
-  return fmt::format("CREATE TEMPORARY TABLE {} ({})", kStage, join(parts, ", "));
-}
-
 Changes::Changes(const Dialect& dialect, const Table& table, From from)
     : dialect_(dialect),
       table_(table),
@@ -75,13 +67,13 @@ std::string Changes::select_changed(std::size_t column) const {
 }
 
 std::string Changes::select(const std::string& list) const {
-  return staged_ ? fmt::format("SELECT {} FROM {} AS s", list, kStage) : "SELECT " + list;
+  return staged_ ? fmt::format("SELECT {} FROM {} AS s", list, dialect_.stage()) : "SELECT " + list;
 }
 
 std::string Changes::key_matches() const {
   Strings tests;
   for (const std::size_t column : key_) {
-    tests.push_back(stored_[column] + " = " + values_[column]);
+    tests.push_back(dialect_.same_key(table_.columns[column], stored_[column], values_[column]));
   }
   return join(tests, " AND ");
 }
@@ -150,8 +142,13 @@ std::string Changes::update() const {
   if (changed.empty()) {
     return {};
   }
+  if (!dialect_.has_upsert()) {
+    return dialect_.merge(
+        {name_, dialect_.stage(), key_matches(), changed, "UPDATE SET " + assignments(values_)});
+  }
   return fmt::format("UPDATE {} AS t SET {}{} WHERE {} AND {}", name_, assignments(values_),
-                     staged_ ? fmt::format(" FROM {} AS s", kStage) : "", key_matches(), changed);
+                     staged_ ? fmt::format(" FROM {} AS s", dialect_.stage()) : "", key_matches(),
+                     changed);
 }
 
 std::string Changes::insert_missing() const {
@@ -165,6 +162,9 @@ std::string Changes::select_matched(const std::string& list) const {
 }
 
 std::string Changes::remove() const {
+  if (!dialect_.has_upsert() && !key_.empty()) {
+    return dialect_.merge({name_, dialect_.stage(), key_matches(), "", "DELETE"});
+  }
   if (key_.empty()) {
     return staged_ ? remove_staged_equals() : remove_one_equal();
   }
@@ -188,6 +188,9 @@ std::string Changes::remove_one_equal() const {
 // every pair. Each group of equal rows loses as many stored ones as it has staged ones.
 std::string Changes::remove_staged_equals() const {
   const Strings address = dialect_.row_address();
+  if (address.empty()) {
+    return dialect_.remove_staged_equals(table_);
+  }
   Strings stored;
   Strings staged;
   for (std::size_t i = 0; i < columns_.size(); ++i) {

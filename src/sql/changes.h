@@ -9,11 +9,7 @@
 
 namespace rowtide::sql {
 
-// A connection stages one write at a time, so the name needs nothing of the table's.
-inline constexpr const char* kStage = "_rowtide_stage";
-
-// Makes kStage, with a column c0, c1, ... for each of the table's.
-std::string create_stage(const Dialect& dialect, const Table& table);
+// Of Dialect::stage(): a column c0, c1, ... for each of the table's.
 std::vector<Column> stage_columns(const Table& table);
 
 // In each statement the table is `t` and the stage is `s`. Rows whose Role::Value cells are all the

@@ -32,12 +32,11 @@ std::string create_table(const Dialect& dialect, const Table& table, bool with_p
   if (with_primary_key) {
     parts.push_back(fmt::format("PRIMARY KEY ({})", key_list(dialect, table)));
   }
-  return fmt::format("CREATE TABLE IF NOT EXISTS {} (\n  {}\n)", dialect.table_name(table.name),
-                     join(parts, ",\n  "));
+  return dialect.create_table(dialect.table_name(table.name), "\n  " + join(parts, ",\n  ") + "\n");
 }
 
 std::string add_column(const Dialect& dialect, const TableName& table, const Column& column) {
-  return fmt::format("ALTER TABLE {} ADD COLUMN {}", dialect.table_name(table),
+  return fmt::format("ALTER TABLE {} {} {}", dialect.table_name(table), dialect.add_column(),
                      name_and_type(dialect, column));
 }
 

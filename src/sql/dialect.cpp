@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/text.h"
+
 namespace rowtide::sql {
 
 std::string between(char mark, std::string_view text) {
@@ -52,6 +54,29 @@ std::string Dialect::differs(const std::vector<Column>& columns, const Strings& 
                                 comparable(columns[i], right[i])));
   }
   return any_of(tests);
+}
+
+std::string Dialect::merge(const Merge& merge) const {
+  return fmt::format("MERGE INTO {} AS t USING {} AS s ON {} WHEN MATCHED{}{} THEN {}{}{}",
+                     merge.table, merge.source, merge.on, merge.only_if.empty() ? "" : " AND ",
+                     merge.only_if, merge.action,
+                     merge.insert.empty() ? "" : " WHEN NOT MATCHED THEN ", merge.insert);
+}
+
+std::string Dialect::create_stage(const std::vector<Column>& columns) const {
+  Strings parts;
+  for (const Column& column : columns) {
+    parts.push_back(quote(column.name) + " " + column_type(column));
+  }
+  return fmt::format("CREATE TEMPORARY TABLE {} ({})", stage(), join(parts, ", "));
+}
+
+Savepoint Dialect::savepoint() const {
+  return {"SAVEPOINT rowtide", "ROLLBACK TO SAVEPOINT rowtide", "RELEASE SAVEPOINT rowtide"};
+}
+
+std::string Dialect::create_table(const std::string& table, const std::string& parts) const {
+  return fmt::format("CREATE TABLE IF NOT EXISTS {} ({})", table, parts);
 }
 
 Strings quote_all(const Dialect& dialect, const Strings& names, std::string_view prefix) {

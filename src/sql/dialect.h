@@ -16,6 +16,22 @@ namespace rowtide::sql {
 
 using Strings = std::vector<std::string>;
 
+// A MERGE of `source`, as s, into `table`, as t.
+struct Merge {
+  std::string table;
+  std::string source;
+  std::string on;
+  std::string only_if;  // What a matched row must satisfy too; may be empty.
+  std::string action;   // For a matched row: "UPDATE SET ..." or "DELETE".
+  std::string insert;   // "INSERT (...) VALUES (...)" for the other rows; may be empty.
+};
+
+struct Savepoint {
+  std::string set;
+  std::string roll_back;
+  std::string release;
+};
+
 class Dialect {
  public:
   virtual ~Dialect() = default;
@@ -45,7 +61,27 @@ class Dialect {
 
   virtual std::string first_rows(const std::string& select, std::int64_t count) const;
 
+  // What follows ORDER BY for rising values with NULL before them.
+  virtual std::string nulls_first(const std::string& expression) const {
+    return expression + " NULLS FIRST";
+  }
+
+  // A condition that an index can answer: `stored`, of a key's column, is exactly `given`.
+  virtual std::string same_key(const Column& /*column*/, const std::string& stored,
+                               const std::string& given) const {
+    return stored + " = " + given;
+  }
+
   // Writing.
+
+  // Whether INSERT has ON CONFLICT. If not, every merge is staged and applied by merge(), and
+  // unique indexes are taken to be checked only as a statement ends.
+  virtual bool has_upsert() const { return true; }
+  virtual std::string merge(const Merge& merge) const;
+
+  // A connection stages one write at a time, so the name needs nothing of the table's.
+  virtual std::string stage() const { return "_rowtide_stage"; }
+  virtual std::string create_stage(const std::vector<Column>& columns) const;
 
   // Whether big merges should pass through a staging table; if not, rows are sent one by one.
   virtual bool stages_merges() const { return true; }
@@ -65,15 +101,32 @@ class Dialect {
   // Expressions that tell apart the equal rows of a table without a key.
   virtual Strings row_address() const = 0;
 
+  // Where rows have no address: deletes one equal row of `table` for each staged row.
+  virtual std::string remove_staged_equals(const Table& /*table*/) const { return {}; }
+
   // What follows the column list of an INSERT, such as OVERRIDING SYSTEM VALUE.
   virtual std::string insert_modifier() const { return {}; }
 
   // What follows a SELECT so that its rows cannot change until the transaction ends.
   virtual std::string share_lock() const { return " FOR SHARE"; }
 
+  // The same, where it follows the table's name.
+  virtual std::string share_lock_hint() const { return {}; }
+
   virtual std::string begin() const { return "BEGIN"; }
+  virtual Savepoint savepoint() const;
 
   // Definitions.
+
+  // Makes the table (already quoted) of these columns and constraints, unless it exists.
+  virtual std::string create_table(const std::string& table, const std::string& parts) const;
+
+  // What stands between a table's name and a new column in ALTER TABLE.
+  virtual std::string add_column() const { return "ADD COLUMN"; }
+
+  // The types of a name within a primary key, and of any text, in Rowtide's own tables.
+  virtual std::string name_type() const { return "TEXT"; }
+  virtual std::string text_type() const { return "TEXT"; }
 
   // What follows a column's name in CREATE TABLE, before any NOT NULL.
   virtual std::string column_type(const Column& column) const { return column.type.native; }

@@ -137,7 +137,8 @@ std::string scan_select(const Dialect& dialect, const Scan& scan, const std::str
     // Asking for NULLs first where there are none would keep an index from giving the order.
     const CursorValue value(dialect, table, first.columns);
     const bool may_lack = first.include_nulls && value.may_be_missing();
-    select += fmt::format(" ORDER BY {}{}", value.expression(), may_lack ? " NULLS FIRST" : "");
+    select +=
+        " ORDER BY " + (may_lack ? dialect.nulls_first(value.expression()) : value.expression());
   }
   return dialect.first_rows(select, scan.limit);
 }

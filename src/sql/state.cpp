@@ -18,16 +18,25 @@ std::string entry_condition(const Dialect& dialect, const std::string& pipeline,
                      dialect.text_literal(section), dialect.text_literal(name));
 }
 
-// Stores a record, or gives the one that is there the value of the expression `otherwise`.
+// Stores a record. One that is there gets the new value if `replace`, and else its own again.
 std::string upsert_entry(const Dialect& dialect, const std::string& table,
-                         const std::string& pipeline, const StateRecord& record,
-                         std::string_view otherwise) {
-  return fmt::format(
-      "INSERT INTO {} AS t (pipeline, section, name, value) VALUES ({}, {}, {}, {}) "
-      "ON CONFLICT (pipeline, section, name) DO UPDATE SET value = {}",
-      table, dialect.text_literal(pipeline), dialect.text_literal(record.section),
-      dialect.text_literal(record.name), dialect.text_literal(record.value.value_or("")),
-      otherwise);
+                         const std::string& pipeline, const StateRecord& record, bool replace) {
+  const std::string columns = "(pipeline, section, name, value)";
+  const std::string values =
+      fmt::format("VALUES ({}, {}, {}, {})", dialect.text_literal(pipeline),
+                  dialect.text_literal(record.section), dialect.text_literal(record.name),
+                  dialect.text_literal(record.value.value_or("")));
+  if (dialect.has_upsert()) {
+    return fmt::format(
+        "INSERT INTO {} AS t {} {} ON CONFLICT (pipeline, section, name) DO UPDATE SET value = {}",
+        table, columns, values, replace ? "excluded.value" : "t.value");
+  }
+  return dialect.merge(
+      {.table = table,
+       .source = fmt::format("(SELECT * FROM ({}) AS v {})", values, columns),
+       .on = "t.pipeline = s.pipeline AND t.section = s.section AND t.name = s.name",
+       .action = replace ? "UPDATE SET value = s.value" : "UPDATE SET value = t.value",
+       .insert = "INSERT " + columns + " VALUES (s.pipeline, s.section, s.name, s.value)"});
 }
 
 std::string instant_literal(const Dialect& dialect, std::int64_t micros) {
@@ -81,16 +90,18 @@ void State::forget_epoch() {
 void State::create(Connection& connection) const {
   const Dialect& dialect = connection.dialect();
   connection.send(dialect.begin());
-  connection.send(
-      fmt::format("CREATE TABLE IF NOT EXISTS {} (pipeline TEXT NOT NULL, section TEXT NOT NULL, "
-                  "name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (pipeline, section, name))",
-                  state_table(dialect)));
-  connection.send(fmt::format(
-      "CREATE TABLE IF NOT EXISTS {0} (pipeline TEXT NOT NULL, id TEXT NOT NULL, "
-      "command TEXT NOT NULL, started_at {1}, finished_at {1}, status TEXT NOT NULL, "
-      "rows_read BIGINT NOT NULL, rows_written BIGINT NOT NULL, rows_deleted BIGINT NOT NULL, "
-      "rows_rejected BIGINT NOT NULL, error TEXT, PRIMARY KEY (pipeline, id))",
-      runs_table(dialect), dialect.instant_type()));
+  connection.send(dialect.create_table(
+      state_table(dialect),
+      fmt::format("pipeline {0} NOT NULL, section {0} NOT NULL, name {0} NOT NULL, "
+                  "value {1} NOT NULL, PRIMARY KEY (pipeline, section, name)",
+                  dialect.name_type(), dialect.text_type())));
+  connection.send(dialect.create_table(
+      runs_table(dialect),
+      fmt::format("pipeline {0} NOT NULL, id {0} NOT NULL, command {1} NOT NULL, started_at {2}, "
+                  "finished_at {2}, status {1} NOT NULL, rows_read BIGINT NOT NULL, "
+                  "rows_written BIGINT NOT NULL, rows_deleted BIGINT NOT NULL, "
+                  "rows_rejected BIGINT NOT NULL, error {1}, PRIMARY KEY (pipeline, id)",
+                  dialect.name_type(), dialect.text_type(), dialect.instant_type())));
   send_commit_and_wait(connection);
 }
 
@@ -102,7 +113,7 @@ void State::raise_epoch(Connection& connection, const std::string& pipeline) {
   // Writing the row, though unchanged, waits for every commit that has passed its check.
   connection.send(dialect.begin());
   connection.send(
-      upsert_entry(dialect, state_table(dialect), pipeline, {kEpochSection, "", "0:"}, "t.value"));
+      upsert_entry(dialect, state_table(dialect), pipeline, {kEpochSection, "", "0:"}, false));
   const std::vector<TextRow> rows =
       connection.query(fmt::format("SELECT value FROM {} WHERE {}", state_table(dialect),
                                    entry_condition(dialect, pipeline, kEpochSection, "")));
@@ -126,7 +137,8 @@ void State::send_fence(Connection& connection, const Epoch& held) const {
     throw_fenced(held.pipeline);
   }
   const Dialect& dialect = connection.dialect();
-  connection.fence(fmt::format("SELECT 1 FROM {} WHERE {} AND value = {}{}", state_table(dialect),
+  connection.fence(fmt::format("SELECT 1 FROM {}{} WHERE {} AND value = {}{}", state_table(dialect),
+                               dialect.share_lock_hint(),
                                entry_condition(dialect, held.pipeline, kEpochSection, ""),
                                dialect.text_literal(held.value), dialect.share_lock()));
 }
@@ -137,7 +149,7 @@ void State::send_records(Connection& connection, const std::string& pipeline,
   const std::string table = state_table(dialect);
   for (const StateRecord& record : records) {
     if (record.value) {
-      connection.send(upsert_entry(dialect, table, pipeline, record, "excluded.value"));
+      connection.send(upsert_entry(dialect, table, pipeline, record, true));
     } else {
       connection.send(fmt::format("DELETE FROM {} WHERE {}", table,
                                   entry_condition(dialect, pipeline, record.section, record.name)));

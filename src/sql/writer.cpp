@@ -169,7 +169,8 @@ void Writer::start_run(const Table& table, Op op) {
 
 std::size_t Writer::most_rows_held(const Run& run) {
   const TableFacts& known = facts(run.table.name);
-  if (run.op != Op::Delete && !insert_only_columns(run.table, known).empty()) {
+  if (!connection_.dialect().has_upsert() ||
+      (run.op != Op::Delete && !insert_only_columns(run.table, known).empty())) {
     return 0;
   }
   if (order_matters(run.table, run.op, known)) {
@@ -189,8 +190,8 @@ void Writer::choose_route(Run& run) {
     return;
   }
   run.route = Run::Route::Staged;
-  connection_.send(create_stage(dialect, run.table));
-  connection_.begin_load(kStage, stage_columns(run.table));
+  connection_.send(dialect.create_stage(stage_columns(run.table)));
+  connection_.begin_load(dialect.stage(), stage_columns(run.table));
   if (!held_.empty()) {
     connection_.load(held_);
   }
@@ -232,7 +233,7 @@ void Writer::end_run() {
   } else if (run.route == Run::Route::Staged) {
     connection_.end_load();
     apply_stage(run);
-    connection_.send(fmt::format("DROP TABLE {}", kStage));
+    connection_.send("DROP TABLE " + connection_.dialect().stage());
   }
 }
 
@@ -248,7 +249,7 @@ void Writer::apply_stage(const Run& run) {
   }
   const TableFacts& known = facts(run.table.name);
   if (!has_other_unique_index(run.table, known) || known.deletes_spread ||
-      changes.update().empty()) {
+      !connection_.dialect().has_upsert() || changes.update().empty()) {
     merge_stage(run);
   } else if (const std::optional<Error> refusal = try_in_savepoint([&] { merge_stage(run); })) {
     if (refusal->kind() != ErrorKind::Conflict) {
@@ -269,7 +270,8 @@ void Writer::merge_stage(const Run& run) {
     }
     changes.never_update(column);
   }
-  const bool upsert = can_upsert(run.table, facts(run.table.name));
+  const bool upsert =
+      connection_.dialect().has_upsert() && can_upsert(run.table, facts(run.table.name));
   for (const std::string& statement : merge_statements(changes, run.op, upsert)) {
     connection_.send(statement, &counts_.written);
   }
@@ -294,7 +296,8 @@ void Writer::reinsert_stage(const Run& run) {
 }
 
 std::optional<Error> Writer::try_in_savepoint(const std::function<void()>& work) {
-  connection_.send("SAVEPOINT rowtide");
+  const Savepoint savepoint = connection_.dialect().savepoint();
+  connection_.send(savepoint.set);
   connection_.wait();
   const WriteCounts counts = counts_;
   const std::int64_t matched = matched_;
@@ -310,9 +313,9 @@ std::optional<Error> Writer::try_in_savepoint(const std::function<void()>& work)
     run_.reset();
     counts_ = counts;
     matched_ = matched;
-    connection_.send("ROLLBACK TO SAVEPOINT rowtide");
+    connection_.send(savepoint.roll_back);
   }
-  connection_.send("RELEASE SAVEPOINT rowtide");
+  connection_.send(savepoint.release);
   return refusal;
 }
 

@@ -41,6 +41,9 @@ class Writer : public rowtide::Writer {
   // Sends the writes so far, so that the connection is free for other statements.
   void end_run();
 
+  // Remembered until the table's definition changes. The connection must be free.
+  const TableFacts& facts(const TableName& table);
+
   bool in_transaction() const { return in_transaction_; }
 
  private:
@@ -55,7 +58,6 @@ class Writer : public rowtide::Writer {
   };
 
   void begin();
-  const TableFacts& facts(const TableName& table);
   void start_run(const Table& table, Op op);
   std::size_t most_rows_held(const Run& run);
   void choose_route(Run& run);
