@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from testbed.h2 import H2, SqlServerStandIn
 from testbed.mongodb import MongoDB
 from testbed.postgres import Postgres
 from testbed.programs import TestbedError
@@ -22,6 +24,9 @@ KINDS: dict[str, Callable[..., Server]] = {
     "postgres-newest": partial(Postgres, newest=True),
     "mongodb": MongoDB,
     "mongodb-standalone": partial(MongoDB, standalone=True),
+    "h2-oracle": partial(H2, mode="Oracle"),
+    "h2-mssql": partial(H2, mode="MSSQLServer"),
+    "sqlserver-standin": SqlServerStandIn,
 }
 
 
@@ -117,7 +122,7 @@ def main() -> int:
             down(options.dir, options.names or list(KINDS))
             return 0
         for name, url in up(options.dir, options.names, fast=options.fast).items():
-            print(f"export {variable(name)}={url}" if options.env else f"{name}={url}")
+            print(f"export {variable(name)}={shlex.quote(url)}" if options.env else f"{name}={url}")
     except (TestbedError, OSError) as error:
         print(f"tools/servers: {error}", file=sys.stderr)
         return 1

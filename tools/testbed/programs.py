@@ -36,13 +36,18 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rowtide-tools"
 
 
+def debian_packages(*names: str) -> None:
+    """Installs those that are missing."""
+    install = Path(__file__).parent.parent / "install-packages"
+    if subprocess.run([install, *names], stdout=sys.stderr, check=False).returncode != 0:
+        raise TestbedError(f"could not install {' '.join(names)}")
+
+
 def debian_postgres() -> Path:
     """The folder with the programs of the distribution's PostgreSQL."""
     root = Path("/usr/lib/postgresql")
     if not any(root.glob("*/bin/postgres")):
-        install = Path(__file__).parent.parent / "install-packages"
-        if subprocess.run([install, "postgresql"], stdout=sys.stderr, check=False).returncode != 0:
-            raise TestbedError("could not install the package postgresql")
+        debian_packages("postgresql")
     return max(root.glob("*/bin/postgres"), key=lambda path: float(path.parts[-3])).parent
 
 

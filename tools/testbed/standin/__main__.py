@@ -1,0 +1,50 @@
+"""python -m testbed.standin FRONT FOLDER PORT, where FRONT is tds or one of H2's modes."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from testbed.server import HOST
+from testbed.standin.engine import Engine
+from testbed.standin.relay import Relay
+
+
+def _serve(front: Callable[[socket.socket], None], client: socket.socket) -> None:
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with client, suppress(OSError):
+        front(client)
+
+
+def main() -> None:
+    kind, folder, port = sys.argv[1:]
+    engine = Engine()
+
+    def end(*_: object) -> None:
+        engine.process.kill()
+        os._exit(0)
+
+    for number in (signal.SIGTERM, signal.SIGQUIT):
+        signal.signal(number, end)
+    try:
+        front: Callable[[socket.socket], None]
+        if kind == "tds":
+            from testbed.standin.tds import Front  # Only this one needs sqlglot.
+
+            front = Front(engine, Path(folder)).serve
+        else:
+            front = Relay(engine, kind).serve
+        engine.wait()
+        with socket.create_server((HOST, int(port))) as listener:
+            while True:
+                client, _ = listener.accept()
+                threading.Thread(target=_serve, args=(front, client), daemon=True).start()
+    finally:
+        engine.process.kill()
+
+
+main()
