@@ -3,6 +3,7 @@
 import itertools
 import os
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import cache
 
@@ -32,6 +33,21 @@ def server_url():
         yield find
 
 
+@pytest.fixture(scope="session")
+def remove_later(server_url):
+    """Deletes a database while the next test runs: the servers take longer than most tests do."""
+    removals = []
+
+    def remove(database):
+        with closing(database):
+            database.remove()
+
+    with ThreadPoolExecutor(4) as pool:
+        yield lambda database: removals.append(pool.submit(remove, database))
+    for removal in removals:
+        removal.result()
+
+
 @pytest.fixture
 def cleanup():
     """Ends what the test made, newest first."""
@@ -40,7 +56,7 @@ def cleanup():
 
 
 @pytest.fixture
-def database(server_url, tmp_path, cleanup):
+def database(server_url, remove_later, tmp_path, cleanup):
     """Makes an empty database: "sqlite", on a shared server by its name, or on a private server."""
 
     def make(where):
@@ -51,9 +67,10 @@ def database(server_url, tmp_path, cleanup):
         else:
             url = server_url(where) if shared else where.url
             made = (MongoDatabase if url.startswith("mongodb") else PostgresDatabase)(url, name)
-        cleanup.callback(made.close)
-        if shared:
-            cleanup.callback(made.remove)
+        if shared and where != "sqlite":
+            cleanup.callback(remove_later, made)
+        else:
+            cleanup.callback(made.close)
         return made
 
     return make

@@ -95,7 +95,7 @@ def test_rows_with_a_null_cursor_arrive_once(rowtide, source, target, write):
 
     result = rowtide.sync(source, target, write=write, **CURSOR_ONLY)
     assert target.values("t", "id") == [1, 2, 3]
-    assert "null" in notes(result).lower()
+    assert "`created`" in notes(result)
 
 
 @pytest.mark.parametrize(

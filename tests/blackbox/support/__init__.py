@@ -4,6 +4,10 @@ import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+import pytest
+
+pytest.register_assert_rewrite("support.items")
+
 REPOSITORY = Path(__file__).resolve().parents[3]
 SAMPLE_DATA = REPOSITORY.parent / "shared" / "data"
 

@@ -57,10 +57,6 @@ class Database(ABC):
         """The set of all tables, Rowtide's own included."""
 
     @abstractmethod
-    def remove(self):
-        """Deletes the database."""
-
-    @abstractmethod
     def close(self):
         """Ends the test's own connections."""
 

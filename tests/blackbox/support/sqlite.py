@@ -54,9 +54,6 @@ class SqliteDatabase(SqlDatabase):
         found = self.query("SELECT name FROM sqlite_schema WHERE type = 'table'")
         return {name for (name,) in found if not name.startswith("sqlite_")}
 
-    def remove(self):
-        self.path.unlink(missing_ok=True)
-
     def close(self):
         self.connection.close()
 
