@@ -34,7 +34,7 @@ def test_each_kind_of_cursor_reads_only_what_changed(rowtide, source, sqlite, ki
     result = rowtide.sync(source, sqlite, **STRICT)
     assert result.counts("mode", "written") == ("cursor", 1)
     assert result.table()["read"] <= 2
-    assert_same(source, sqlite)
+    assert_same(source, sqlite, decimal="ts" if kind == "decimal" else None)
 
 
 def test_xmin_is_a_cursor_for_a_table_without_one(rowtide, postgres, target):

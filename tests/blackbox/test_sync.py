@@ -42,14 +42,14 @@ def test_target_follows_inserts_updates_and_deletes(rowtide, source, target, mod
     source.insert("orders", [dict.fromkeys(ORDER_COLUMNS) | {"id": 50, "ts": at(50)}])
 
     first = rowtide.sync(source, target, **mode)
-    assert_same(source, target, "orders")
+    assert_same(source, target, "orders", decimal="total")
     assert first.counts("read", "written", "deleted", "rejected") == (50, 50, 0, 0)
 
     source.insert("orders", [order(60), order(61)])
     source.update("orders", {"note": None, "total": Decimal("0.01"), "ts": at(70)}, id=3)
     source.delete("orders", id=4)
     second = rowtide.sync(source, target, **mode)
-    assert_same(source, target, "orders")
+    assert_same(source, target, "orders", decimal="total")
     assert second.counts("written", "deleted") == (3, 1)
 
     assert rowtide.sync(source, target, **mode).counts("written", "deleted") == (0, 0)

@@ -1,5 +1,7 @@
 """The small table that most tests sync, and the sets of engines that they run on."""
 
+from decimal import Decimal
+
 import pytest
 
 from support import at
@@ -47,10 +49,13 @@ def fill_postgres(database, count, table="t"):
     )
 
 
-def assert_same(source, target, table="t"):
-    expected = source.rows(table)
+def assert_same(source, target, table="t", decimal=None):
+    """The column `decimal` may be text, which is how SQLite holds MongoDB's 34 digits."""
+    expected, found = source.rows(table), target.rows(table)
     assert expected, "an empty source proves nothing"
-    assert target.rows(table) == expected
+    if decimal and (source.engine, target.engine) == ("mongodb", "sqlite"):
+        found = [row | {decimal: row[decimal] and Decimal(row[decimal])} for row in found]
+    assert found == expected
 
 
 def notes(result, table=None):
