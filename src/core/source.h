@@ -33,6 +33,8 @@ struct DescribeRequest {
   std::vector<std::string> needed;
   // A loose table's columns as last stored, to start from in place of a sample.
   std::vector<Column> known;
+  // As typed: those that a transform reads, whose cells are never Native.
+  std::vector<std::string> transformed;
 };
 
 struct SourceInfo {
@@ -42,7 +44,7 @@ struct SourceInfo {
   std::string default_schema;
   bool text_cursors = false;    // Times are stored as ISO 8601 text, so text can be a cursor.
   bool sees_open_work = false;  // open_transactions() lists all that could yet commit a row.
-  bool has_snapshots = true;  // Without, a scan may meet a row again that moved while it ran.
+  bool has_snapshots = true;    // Without, a scan may meet a row again that moved while it ran.
 };
 
 struct SourceClock {

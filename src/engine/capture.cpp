@@ -92,7 +92,9 @@ void start_capture(const Job& job, PipelineState& state, const Tables& tables, b
     caught([&] { log.cover(capture); });
   }
   require_no_problems(problems);
-  if (!std::exchange(state.captures, true)) {
+  // Before a pin this also shows that the pipeline is still ours, so no other run's pin is
+  // replaced.
+  if (!std::exchange(state.captures, true) || state.position.empty()) {
     job.target.open_writer()->commit({pipeline_record(state)});
   }
   log.cover(capture);
@@ -137,7 +139,7 @@ void give_up_position(const Job& job, PipelineState& state, const Tables& tables
   std::vector<std::string> histories;
   for (const TableRun* table : tables) {
     const std::optional<Recopy>& recopy = table->state.recopy;
-    if (table->plan.history() && !table->state.copying &&
+    if (table->plan.history() && !table->state.copying && table->state.streamed &&
         !(recopy && recopy->reason == Recopy::kAskedFor)) {
       histories.push_back(table->label());
     }

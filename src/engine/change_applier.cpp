@@ -177,6 +177,9 @@ void ChangeApplier::commit(const std::string& position) {
   std::vector<StateRecord> records;
   for (TableRun* table : tables_) {
     forget_passed_marks(*table);
+    if (!std::exchange(table->state.streamed, true)) {
+      counts_.try_emplace(table);
+    }
   }
   for (const auto& [table, counts] : counts_) {
     table->state.filled = maybe_emptied_.erase(table) > 0

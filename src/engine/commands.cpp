@@ -18,7 +18,7 @@ Error unknown_pipeline(const Job& job) {
 }
 
 // Among the tables that have state, since the run that holds them may have other options than ours.
-std::vector<std::string> labels_meant(const Job& job, const PipelineState& state) {
+std::vector<std::string> labels_meant(const Job& job, const PipelineState& state, bool may_be_new) {
   std::vector<TableName> names;
   std::vector<std::string> labels;
   for (const auto& [label, table] : state.tables) {
@@ -28,7 +28,9 @@ std::vector<std::string> labels_meant(const Job& job, const PipelineState& state
   std::vector<std::string> meant;
   for (const std::string& pattern : job.pipeline.only) {
     const auto found = match_tables(pattern, names, job.source.info().default_schema);
-    if (found.empty()) {
+    if (found.empty() && may_be_new) {
+      meant.push_back(pattern);
+    } else if (found.empty()) {
       throw misconfigured(
           fmt::format("pipeline {} has synced no table that matches {}", job.pipeline.name,
                       pattern),
@@ -88,8 +90,7 @@ std::optional<SyncReport> ask_live_run(const Job& job, Request& request,
 void validate(const Job& job, const Request& request, const PipelineState& state) {
   const Endpoints endpoints{job.source.info(), job.target.info()};
   for (const std::string& label : request.tables) {
-    const TableState& stored = state.tables.at(label);
-    if (request.action == Request::Action::Rewind && stored.mode == Mode::Full) {
+    if (request.action == Request::Action::Rewind && state.tables.at(label).mode == Mode::Full) {
       throw misconfigured(fmt::format("{} is copied in full, so it has no position", label),
                           "Use `rowtide resync`, or give the table a `cursor`.");
     }
@@ -105,7 +106,7 @@ void validate(const Job& job, const Request& request, const PipelineState& state
     if (table->error) {
       throw Error(*table->error);
     }
-    const Mode mode = state.tables.at(table->label()).mode;
+    const Mode mode = table->is_new ? table->plan.mode : state.tables.at(table->label()).mode;
     if (request.action == Request::Action::Resync) {
       const std::vector<Column> first{table->plan.read.front()};
       const Scan trial{&table->plan.source,
@@ -139,9 +140,10 @@ SyncReport carry_out(const Job& job, const char* command, Request request) {
   if (!state.known) {
     return Run(job, command, {}).run();
   }
-  request.tables = labels_meant(job, state);
+  const bool is_live = !job.take_over && job.target.is_held(job.pipeline.name);
+  request.tables = labels_meant(job, state, request.action == Request::Action::Resync && !is_live);
   validate(job, request, state);
-  if (!job.take_over && job.target.is_held(job.pipeline.name)) {
+  if (is_live) {
     if (std::optional<SyncReport> report = ask_live_run(job, request, state)) {
       return *report;
     }

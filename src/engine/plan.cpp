@@ -184,6 +184,7 @@ DescribeRequest describe_request(const Selection& selection, const Endpoints& en
   }
   for (const auto& entry : options.transform) {
     request.needed.push_back(entry.first);
+    request.transformed.push_back(entry.first);
   }
   const bool reshapes = options.key || options.columns || options.exclude || options.letter_case ||
                         !options.rename.empty() || !options.types.empty() ||

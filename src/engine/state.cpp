@@ -86,7 +86,8 @@ ROWTIDE_STORED(CursorState, position, ties, waiting, mark, cut, held_by)
 ROWTIDE_STORED(ColumnRecord, source, target, type, definition, transformed, retired)
 ROWTIDE_STORED(TableState, source, target, columns, mode, history, adopted, filtered, removes,
                settings, copying, ranges, recopy, filled, has_rejects, dirty, sequence, cursor_name,
-               since, until, floor, cursor, seen_records, skip_until, overlap_until, doubt_until)
+               since, until, floor, cursor, seen_records, streamed, skip_until, overlap_until,
+               doubt_until)
 ROWTIDE_STORED(RowCounts, read, written, deleted, rejected)
 ROWTIDE_STORED(TableProgress, synced_micros, looked_micros, look_took_micros, last_rows, error)
 ROWTIDE_STORED(Claim, target, removes)

@@ -76,6 +76,7 @@ struct TableState {
   CursorState cursor;
   std::int64_t seen_records = 0;
 
+  bool streamed = false;  // The log has been read since its first copy, so a history has begun.
   // Log positions.
   std::string skip_until;     // The copy holds every change up to here.
   std::string overlap_until;  // The target's rows may be ahead of the stream up to here.

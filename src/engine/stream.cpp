@@ -109,6 +109,7 @@ void Stream::begin() {
 void Stream::end() {
   for (TableRun* table : tables_) {
     table->state.dirty = false;
+    table->state.streamed = true;
   }
   commit_states(applier_.writer(), tables_, {});
   applier_.close_writer();

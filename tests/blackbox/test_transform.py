@@ -153,3 +153,11 @@ def test_mask_added_later_overwrites_the_clear_values(rowtide, postgres, target,
     rowtide.sync(postgres, target, transform="v=redact", **mode)
     assert target.count("t") == 50
     assert "Canary" not in target.dump()
+
+
+def test_nested_value_is_hashed_alike_whatever_the_target(rowtide, database):
+    source, documents, rows = database("mongodb"), database("mongodb"), database("sqlite")
+    source.db.t.insert_many([{"_id": 1, "v": {"city": "Oslo"}}, {"_id": 2, "v": ["a", 1]}])
+    for target in documents, rows:
+        rowtide.sync(source, target, transform="v=hash", mask_key="a key of some length")
+    assert sorted(d["v"] for d in documents.db.t.find()) == sorted(rows.values("t", "v"))

@@ -142,7 +142,12 @@ class Draft {
 
   void mark_native() {
     for (Column& column : table_.columns) {
-      column.definition = request_.fidelity == Fidelity::Portable ? "" : kNativeColumn;
+      const auto names_it = [&](const std::string& typed) {
+        return equal_ignoring_case(typed, column.name);
+      };
+      const bool portable = request_.fidelity == Fidelity::Portable ||
+                            std::ranges::any_of(request_.transformed, names_it);
+      column.definition = portable ? "" : kNativeColumn;
     }
   }
 
