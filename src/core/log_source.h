@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,7 @@ struct Capture {
   std::string id;             // Random lower-case hex, stored before anything is named after it.
   std::vector<Table> tables;  // As described, with the key that the pipeline uses.
   Fidelity fidelity = Fidelity::Portable;  // Of the columns that the tables gain later.
+  std::stop_token stop;  // Ends a wait for other clients' transactions, with Interrupted.
 };
 
 // Valid until the next call of LogReader::next.

@@ -84,7 +84,7 @@ std::string end_of_log(const Job& job) {
 
 void start_capture(const Job& job, PipelineState& state, const Tables& tables, bool follow) {
   LogSource& log = log_of(job);
-  const Capture capture = capture_of(tables);
+  const Capture capture = capture_of(job, tables);
   const std::string start = shared_start(state, tables);
   const std::vector<Problem> problems = log.check(capture);
   if (state.captures && std::ranges::any_of(problems, &Problem::blocking)) {
@@ -123,7 +123,7 @@ void start_capture(const Job& job, PipelineState& state, const Tables& tables, b
 
 void rewind_log(const Job& job, PipelineState& state, const Tables& tables, const std::string& to) {
   LogSource& log = log_of(job);
-  state.position = log.position_at(capture_of(tables), to);
+  state.position = log.position_at(capture_of(job, tables), to);
   for (TableRun* table : tables) {
     table->state.skip_until.clear();
     table->state.overlap_until = log.end();

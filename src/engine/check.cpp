@@ -129,7 +129,7 @@ class Checker {
     add_all([&] { return job_.source.check(sources); });
     add_all([&] { return job_.target.check(targets); });
     if (!logged.empty()) {
-      add_all([&] { return log_of(job_).check(capture_of(logged)); });
+      add_all([&] { return log_of(job_).check(capture_of(job_, logged)); });
     }
     for (const TableRun* table : surveyed.chosen()) {
       check_reading(*table);

@@ -126,7 +126,7 @@ void validate(const Job& job, const Request& request, const PipelineState& state
                                       table->label(), name_of(mode), name_of(table->plan.mode)),
                           "Give `rewind` the same pipeline file or options as `sync`.");
     } else if (mode == Mode::Log) {
-      log_of(job).position_at(capture_of({table}), request.argument);
+      log_of(job).position_at(capture_of(job, {table}), request.argument);
     }
   }
 }

@@ -150,7 +150,7 @@ void sync_group(const Pass& pass, const Tables& group, Writer& writer) {
     if (group[0]->plan.mode != Mode::Log) {
       snapshot.reader = pass.job.source.open_reader();
     } else if (std::ranges::any_of(group, [](auto* table) { return needs_exact_copy(*table); })) {
-      snapshot = log_of(pass.job).exact_snapshot(capture_of(group));
+      snapshot = log_of(pass.job).exact_snapshot(capture_of(pass.job, group));
     } else {
       snapshot.reader = log_of(pass.job).current_reader();
     }

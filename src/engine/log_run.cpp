@@ -131,7 +131,7 @@ bool LogRun::catalog_changed(const Tables& tables) {
     return table->error || table->alterations.any() || !records.empty();
   };
   return now.size() != tables.size() || std::ranges::any_of(now, has_changed) ||
-         caught([&] { log_of(run_.job).cover(capture_of(now)); });
+         caught([&] { log_of(run_.job).cover(capture_of(run_.job, now)); });
 }
 
 }  // namespace rowtide

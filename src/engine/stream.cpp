@@ -96,7 +96,7 @@ void Stream::set_goal() {
 
 void Stream::begin() {
   set_goal();
-  reader_ = log_.open(capture_of(tables_), committed_);
+  reader_ = log_.open(capture_of(pass_.job, tables_), committed_);
   for (TableRun* table : tables_) {
     if (!pass_.endpoints.target.transactional && std::exchange(table->state.dirty, true)) {
       table->state.overlap_until = goal_;
@@ -279,7 +279,7 @@ bool Stream::pay_a_recopy(bool in_steps) {
   TableRun& first = *group->front();
   if (std::ranges::any_of(*group, [](auto* table) { return needs_exact_copy(*table); })) {
     ExactSnapshot snapshot;
-    beside_reader([&] { snapshot = log_.exact_snapshot(capture_of(*group)); });
+    beside_reader([&] { snapshot = log_.exact_snapshot(capture_of(pass_.job, *group)); });
     pump(snapshot.position, true, kForever);
     drain();
     beside_reader([&] { sync_group_at(pass_, *group, std::move(snapshot), applier_.writer()); });

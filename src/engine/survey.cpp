@@ -277,8 +277,8 @@ std::vector<Tables> linked_groups(const Tables& tables) {
   return groups;
 }
 
-Capture capture_of(const Tables& tables) {
-  Capture capture{tables.front()->plan.target.writer_id};
+Capture capture_of(const Job& job, const Tables& tables) {
+  Capture capture{.id = tables.front()->plan.target.writer_id, .stop = job.stop};
   for (const TableRun* table : tables) {
     capture.tables.push_back(table->plan.source);
     capture.fidelity = table->plan.same_engine ? Fidelity::Native : Fidelity::Portable;

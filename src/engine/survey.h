@@ -36,7 +36,7 @@ void require_same_source(const Job& job, const SourceInfo& source, const Pipelin
 std::vector<Tables> linked_groups(const Tables& tables);
 
 // What the pipeline's log-mode tables need of the source's log.
-Capture capture_of(const Tables& tables);
+Capture capture_of(const Job& job, const Tables& tables);
 
 // Throws Configuration if the source has none.
 LogSource& log_of(const Job& job);

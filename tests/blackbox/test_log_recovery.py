@@ -4,6 +4,7 @@ import random
 import subprocess
 import threading
 import time
+from collections import Counter
 
 import pytest
 
@@ -195,6 +196,46 @@ def test_huge_transaction_arrives_whole_in_bounded_memory(same_engine, rows, val
     assert log.target.query(digest) == log.source.query(digest)
     assert job.peak_megabytes() < MOST_MEGABYTES
     job.terminate()
+
+
+def random_change(chance):
+    key, other, n = chance.randrange(12), chance.randrange(12), chance.randrange(100)
+    body = f"repeat('{n}-', 2000)"
+    changes = {
+        f"INSERT INTO t VALUES ({key}, {n}, {body}) ON CONFLICT DO NOTHING": 8,
+        f"UPDATE t SET n = {n} WHERE id IN ({key}, {other})": 8,
+        f"UPDATE t SET body = {body} WHERE id = {key}": 3,
+        f"UPDATE t SET id = {other} WHERE id = {key} AND {other} NOT IN (SELECT id FROM t)": 8,
+        f"DELETE FROM t WHERE id = {key}": 4,
+        f"INSERT INTO keyless VALUES ({key % 3}), (NULL)": 3,
+        f"UPDATE keyless SET n = {other % 3} WHERE n = {key % 3}": 2,
+        "DELETE FROM keyless WHERE ctid = (SELECT min(ctid) FROM keyless)": 3,
+        f"TRUNCATE {chance.choice(['t', 'keyless'])}": 0.2,
+    }
+    return chance.choices(list(changes), list(changes.values()))[0]
+
+
+@pytest.mark.parametrize("where", [None, "n IS NULL OR n % 3 > 0"], ids=["all", "filtered"])
+def test_any_history_of_changes_and_kills_ends_equal(rowtide, postgres, target, where):
+    postgres.execute("""
+        CREATE TABLE t (id int PRIMARY KEY, n int, body text);
+        ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+        CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL""")
+    log = LogPipeline(rowtide, postgres, target, where=where)
+    chance = random.Random(7)
+    for _ in range(4):
+        for _ in range(3):
+            job = log.follow()
+            for _ in range(chance.randrange(60)):
+                postgres.execute(";".join(random_change(chance) for _ in range(3)))
+                time.sleep(0.002)
+            assert job.running, job.text
+            job.kill()
+        log.sync()
+        for table, columns in (("t", ["id", "n", "body"]), ("keyless", ["n"])):
+            wanted = postgres.query(f"SELECT * FROM {table} WHERE {where or 'true'}")
+            found = [tuple(row.get(name) for name in columns) for row in target.raw_rows(table)]
+            assert Counter(found) == Counter(wanted)
 
 
 BALANCES = """SELECT (SELECT sum(abalance) FROM pgbench_accounts),

@@ -142,6 +142,8 @@ def test_named_slot_can_be_entered_at_a_position(named):
     ],
 )
 def test_publication_that_covers_too_little_stops_the_run(named, publication, reason):
+    if "on public.b" in reason and named.source.connection.info.server_version < 150000:
+        pytest.skip("row filters and column lists came with PostgreSQL 15")
     run = named.sync(f"CREATE PUBLICATION {publication}", expect=REFUSED, json=False)
     assert reason in run.text
     assert (named.target.tables(), slots(named.source)) == (set(), [])
@@ -191,6 +193,23 @@ def test_idle_pipeline_releases_the_log_and_status_shows_it(
     source.execute("CHECKPOINT")  # The server frees the log up to such a record.
     job.wait_until(lambda: retained() < 1e6)
     job.terminate()
+
+
+def test_wait_for_an_open_transaction_is_explained_and_can_be_stopped(
+    rowtide, private_server, database, sqlite
+):
+    log = LogPipeline(rowtide, database(private_server("postgres")), sqlite)
+    log.source.execute(TABLES)
+    writer = log.source.connect()
+    writer.execute("SELECT pg_current_xact_id()")
+    job = log.follow()
+    job.wait_until(lambda: "open transactions to end" in job.text)
+    job.terminate()
+    assert slots(log.source) == []
+    writer.execute("INSERT INTO a VALUES (1)")
+    writer.commit()
+    log.sync()
+    assert sqlite.count("a") == 1
 
 
 def test_run_ends_promptly_whatever_is_unflushed(log):

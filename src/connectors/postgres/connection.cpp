@@ -39,6 +39,8 @@ PGconn* connect(const Url& url, Purpose purpose) {
       {"keepalives_idle", "30"},
       {"keepalives_interval", "10"},
       {"keepalives_count", "3"},
+      // Keepalives do not notice a dead peer of a stream, which always has something to send.
+      {"tcp_user_timeout", purpose == Purpose::Replicate ? "60000" : ""},
       {"fallback_application_name", purpose == Purpose::Write ? "rowtide" : kReaderName},
       {"dbname", text.c_str()},
       {"client_encoding", "UTF8"},

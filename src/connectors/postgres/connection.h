@@ -78,6 +78,9 @@ class Connection {
   void put_copy(std::string_view bytes);
   std::int64_t end_copy();
 
+  // Asks the server to end the statement under way. Another thread may be waiting for that.
+  void cancel() const;
+
   // Abandons any COPY or statement under way, leaving a transaction open but perhaps failed.
   void abandon();
 
@@ -105,7 +108,6 @@ class Connection {
  private:
   void pin_settings();
   std::vector<Result> collect();
-  void cancel() const;
 
   Purpose purpose_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_;

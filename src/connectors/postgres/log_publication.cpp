@@ -213,7 +213,7 @@ std::vector<Problem> Publication::coverage_problems(const Tables& tables, const 
   return found;
 }
 
-void Publication::cover(const Tables& tables, Slot& slot) {
+void Publication::cover(const Tables& tables, Slot& slot, const std::stop_token& stop) {
   std::vector<Problem> found;
   Relations wanted;
   Relations withheld;
@@ -229,7 +229,7 @@ void Publication::cover(const Tables& tables, Slot& slot) {
     append(found, problems(tables));
   }
   throw_if_blocked(found);
-  await_unpublished_writers(connection_, name_, oid_list(added));
+  await_unpublished_writers(connection_, name_, oid_list(added), stop);
 }
 
 // Returns the relations that it added.

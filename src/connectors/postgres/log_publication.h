@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <set>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,7 @@ class Publication {
 
   // Publishes exactly those of the tables that have no problem, then throws for the others. If
   // somebody has meanwhile taken a table out, the log has a gap: `slot` is made to forget.
-  void cover(const Tables& tables, Slot& slot);
+  void cover(const Tables& tables, Slot& slot, const std::stop_token& stop);
 
   // False if there was nothing of Rowtide's own to drop.
   bool drop();

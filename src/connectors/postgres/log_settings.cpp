@@ -28,19 +28,20 @@ struct Capacity {
 
 void check_capacity(std::vector<Problem>& found, const Capacity& capacity, int needed,
                     bool has_keyless_table) {
-  const int wanted = needed + (has_keyless_table ? 1 : 0);
-  if (capacity.used + wanted <= capacity.limit) {
+  const std::int64_t unused = capacity.limit - capacity.used;
+  if (unused > needed) {
     return;
   }
-  // A running pipeline needs the extra one only to copy again, which may never happen.
+  // A pipeline that has started needs the extra one only to copy again, which may never happen.
+  const bool is_blocked = unused < needed || (has_keyless_table && needed > 0);
   found.push_back(
       {"",
-       fmt::format("{} is {} with {} in use, and this pipeline needs {} more{}", capacity.setting,
-                   capacity.limit, capacity.used, wanted,
-                   has_keyless_table ? " (one while it copies a table without a key)" : ""),
+       fmt::format("{} is {} with {} in use; this pipeline needs {} more, and another for a moment "
+                   "when it copies a table",
+                   capacity.setting, capacity.limit, capacity.used, needed),
        fmt::format("ALTER SYSTEM SET {} = {}; then restart the server.", capacity.setting,
-                   capacity.used + wanted + kSpare),
-       /*blocking=*/needed > 0});
+                   capacity.used + needed + kSpare),
+       is_blocked});
 }
 
 void check_standby(std::vector<Problem>& found, int server_version, bool gives_feedback) {

@@ -16,6 +16,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kQuietWait{2000};
+constexpr milliseconds kStopPause{100};
 constexpr milliseconds kReleasePatience{3000};
 constexpr milliseconds kReleasePause{10};
 constexpr std::size_t kLongestName = 63;
@@ -59,18 +60,27 @@ std::string why_lost(const std::optional<Slot::State>& slot, Lsn position) {
 
 }  // namespace
 
-NewSlot create_slot(Connection& replication, const std::string& name, bool temporary) {
+NewSlot create_slot(Connection& replication, const std::string& name, bool temporary,
+                    const std::stop_token& stop) {
   const bool on_standby = is_standby(replication);
   std::future<Result> creation = std::async(std::launch::async, [&] {
     return replication.run(fmt::format("CREATE_REPLICATION_SLOT {} {} LOGICAL pgoutput {}",
                                        quote_name(name), temporary ? "TEMPORARY" : "",
                                        temporary ? "EXPORT_SNAPSHOT" : "NOEXPORT_SNAPSHOT"));
   });
-  if (creation.wait_for(kQuietWait) == std::future_status::timeout) {
-    log::warn("making the replication slot {} waits for {}", name,
-              on_standby ? "the primary to log its open transactions; to hurry it, run there: "
-                           "SELECT pg_log_standby_snapshot();"
-                         : "the source's open transactions to end");
+  for (milliseconds waited{0}; creation.wait_for(kStopPause) == std::future_status::timeout;
+       waited += kStopPause) {
+    if (stop.stop_requested()) {
+      replication.cancel();
+    } else if (waited == kQuietWait) {
+      log::warn("making the replication slot {} waits for {}", name,
+                on_standby ? "the primary to log its open transactions; to hurry it, run there: "
+                             "SELECT pg_log_standby_snapshot();"
+                           : "the source's open transactions to end");
+    }
+  }
+  if (stop.stop_requested()) {
+    throw interrupted_wait();
   }
   const Result created = creation.get();
   return {parse_lsn(created.text(0, 1)).value_or(0), created.text(0, 2)};

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,8 @@ struct NewSlot {
 };
 
 // On a Purpose::Replicate connection. The server first waits for open transactions to end.
-NewSlot create_slot(Connection& replication, const std::string& name, bool temporary);
+NewSlot create_slot(Connection& replication, const std::string& name, bool temporary,
+                    const std::stop_token& stop);
 
 // Rowtide's own, or one that the user named, which is never dropped or taken from another client.
 class Slot {

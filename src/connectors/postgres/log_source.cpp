@@ -74,7 +74,8 @@ class PgoutputSource final : public LogSource {
     Slot keeper = slot(*connection, capture.id);
     throw_if_blocked(keeper.problems());
     filter_.forget_tables();
-    publication(*connection, capture.id).cover(inspect_tables(*connection, capture.tables), keeper);
+    publication(*connection, capture.id)
+        .cover(inspect_tables(*connection, capture.tables), keeper, capture.stop);
   }
 
   std::string pin(const Capture& capture) override {
@@ -88,14 +89,15 @@ class PgoutputSource final : public LogSource {
       keeper.claim(position);
     } else {
       Connection replication(url_, Purpose::Replicate);
-      position = create_slot(replication, keeper.name(), /*temporary=*/false).position;
+      position =
+          create_slot(replication, keeper.name(), /*temporary=*/false, capture.stop).position;
     }
     std::vector<const StoredRelation*> leaves;
     const std::vector<CapturedTable> tables = inspect_tables(*connection, capture.tables);
     for (const CapturedTable& table : tables) {
       append(leaves, table.leaves());
     }
-    await_writers(*connection, oid_list(leaves));
+    await_writers(*connection, oid_list(leaves), capture.stop);
     return lsn_text(position);
   }
 
@@ -143,7 +145,7 @@ class PgoutputSource final : public LogSource {
   ExactSnapshot exact_snapshot(const Capture& capture) override {
     Connection replication(url_, Purpose::Replicate);
     const std::string name = own_name(capture.id) + "_" + random_hex(kTemporaryNameDigits);
-    const NewSlot made = create_slot(replication, name, /*temporary=*/true);
+    const NewSlot made = create_slot(replication, name, /*temporary=*/true, capture.stop);
     ExactSnapshot snapshot{open_snapshot_reader(pool_.lease(), made.snapshot),
                            lsn_text(made.position)};
     replication.run("DROP_REPLICATION_SLOT " + quote_name(name));

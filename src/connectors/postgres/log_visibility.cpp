@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <thread>
 
 #include "connectors/postgres/literals.h"
@@ -43,9 +44,9 @@ constexpr const char* kBeganUnpublished = R"(EXISTS (
       SELECT FROM locks x WHERE x.virtualtransaction = w.virtualtransaction
         AND x.mode = 'ExclusiveLock' AND age(x.transactionid) > age(r.xmin)))))";
 
-// False if one of these virtual transactions is still open at the deadline.
+// False if one of these virtual transactions is still open when `gives_up` says so.
 bool await_end(Connection& connection, const std::vector<std::string>& transactions,
-               Clock::time_point deadline) {
+               const std::function<bool()>& gives_up) {
   const Clock::time_point start = Clock::now();
   bool has_warned = false;
   for (milliseconds pause{1}; !transactions.empty(); pause = std::min(pause * 2, kLongestPause)) {
@@ -56,7 +57,7 @@ bool await_end(Connection& connection, const std::vector<std::string>& transacti
     if (open.rows() == 0) {
       break;
     }
-    if (Clock::now() >= deadline) {
+    if (gives_up()) {
       return false;
     }
     if (Clock::now() - start >= kQuietWait && !std::exchange(has_warned, true)) {
@@ -67,13 +68,15 @@ bool await_end(Connection& connection, const std::vector<std::string>& transacti
   return true;
 }
 
-void await_listed(Connection& connection, const Result& listed) {
+void await_listed(Connection& connection, const Result& listed, const std::stop_token& stop) {
   std::vector<std::string> transactions;
   transactions.reserve(static_cast<std::size_t>(listed.rows()));
   for (int row = 0; row < listed.rows(); ++row) {
     transactions.push_back(listed.text(row, 0));
   }
-  await_end(connection, transactions, Clock::time_point::max());
+  if (!await_end(connection, transactions, [&] { return stop.stop_requested(); })) {
+    throw interrupted_wait();
+  }
 }
 
 Lsn lsn_in(const Result& result, int column) {
@@ -95,6 +98,11 @@ Lsn end_of_last_record(const Result& ends) {
 
 }  // namespace
 
+Error interrupted_wait() {
+  return {ErrorKind::Interrupted, "the run was interrupted while it waited for the source",
+          "Run it again to resume."};
+}
+
 bool is_standby(Connection& connection) {
   return connection.run("SELECT pg_is_in_recovery()").boolean(0, 0);
 }
@@ -114,15 +122,19 @@ Lsn end_of_log(Connection& connection) {
   return end;
 }
 
-void await_writers(Connection& connection, const std::string& relations) {
-  await_listed(connection, connection.run(std::string(kWritersQuery) + "relation = ANY($1::oid[])",
-                                          {relations}));
+void await_writers(Connection& connection, const std::string& relations,
+                   const std::stop_token& stop) {
+  await_listed(
+      connection,
+      connection.run(std::string(kWritersQuery) + "relation = ANY($1::oid[])", {relations}), stop);
 }
 
 void await_unpublished_writers(Connection& connection, const std::string& publication,
-                               const std::string& just_added) {
-  await_listed(connection, connection.run(std::string(kWritersQuery) + kBeganUnpublished,
-                                          {publication, just_added}));
+                               const std::string& just_added, const std::stop_token& stop) {
+  await_listed(
+      connection,
+      connection.run(std::string(kWritersQuery) + kBeganUnpublished, {publication, just_added}),
+      stop);
 }
 
 void DeliveredTransactions::await_visible(Connection& connection) const {
@@ -136,7 +148,8 @@ void DeliveredTransactions::await_visible(Connection& connection) const {
       delivered.push_back(running.text(row, 0));
     }
   }
-  if (!await_end(connection, delivered, Clock::now() + kVisibilityPatience)) {
+  const Clock::time_point deadline = Clock::now() + kVisibilityPatience;
+  if (!await_end(connection, delivered, [&] { return Clock::now() >= deadline; })) {
     throw Error(ErrorKind::Transient, "a transaction in the log is not yet visible on the source",
                 "Check that the source's synchronous standbys are running.");
   }

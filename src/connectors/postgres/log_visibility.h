@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <stop_token>
 #include <string>
 
 #include "connectors/postgres/connection.h"
@@ -17,13 +18,17 @@ bool is_standby(Connection& connection);
 // At or past every commit that a reader can see, and soon reached by a replication stream.
 Lsn end_of_log(Connection& connection);
 
+// For a wait that `Capture::stop` ended.
+Error interrupted_wait();
+
 // Returns when the transactions that are now writing to these relations (an oid[]) have ended.
-void await_writers(Connection& connection, const std::string& relations);
+void await_writers(Connection& connection, const std::string& relations,
+                   const std::stop_token& stop);
 
 // The same for writers that began before their table joined the publication, whose changes the log
 // leaves out. `just_added` (an oid[]) has joined since any writer began.
 void await_unpublished_writers(Connection& connection, const std::string& publication,
-                               const std::string& just_added);
+                               const std::string& just_added, const std::stop_token& stop);
 
 // The latest transactions that a stream has delivered. Safe for several threads.
 class DeliveredTransactions {
