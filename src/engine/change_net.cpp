@@ -27,8 +27,10 @@ NetChanges::NetChanges(const Job& job, const Route& route, Writer& writer)
       plan_(route.plan),
       table_(route.table),
       writer_(writer),
-      in_step_(table_.state.overlap_until.empty() && !table_.state.recopy &&
-               table_.state.since.empty() && !plan_.options.where && !table_.ledger.has_rejects),
+      rows_are_current_(table_.state.overlap_until.empty() && !table_.state.recopy &&
+                        !table_.ledger.has_rejects &&
+                        !(plan_.options.where && plan_.deletes == Deletes::Keep)),
+      in_step_(rows_are_current_ && table_.state.since.empty() && !plan_.options.where),
       inserts_are_new_(in_step_ && plan_.removes_rows() && !table_.constrained() &&
                        !table_.state.adopted && !table_.care.find_bad_rows),
       delivery_(job, table_, plan_, writer) {}
@@ -132,7 +134,7 @@ bool NetChanges::can_patch(const Net& net) const {
 
 void NetChanges::resolve(Arena& arena) {
   // A value that came from the source may be a later row's, so it must not move to another key.
-  const bool lends = in_step_ && table_.state.doubt_until.empty();
+  const bool lends = rows_are_current_ && table_.state.doubt_until.empty();
   std::vector<Gap> gaps;
   for (Net& net : nets_) {
     if (net.row == nullptr || !has_absent(cells(net.row))) {

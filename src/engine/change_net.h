@@ -50,8 +50,8 @@ class NetChanges {
   const TablePlan& plan_;
   TableRun& table_;
   Writer& writer_;
-  // The target holds just what the log has said so far, neither more nor less.
-  const bool in_step_;
+  const bool rows_are_current_;  // Each row in the target is as the log has left it so far.
+  const bool in_step_;           // And no row is missing.
   const bool inserts_are_new_;
   bool expects_unmatched_ = false;
   Delivery delivery_;
