@@ -65,7 +65,8 @@ struct Probe {
   Value highest;
   bool any_above = false;  // Some row's value is above `position` (with none: some row has one).
   bool any_null = false;   // Some row has no value, in the sense of Window::include_nulls.
-  // Changes when the set of keys whose value equals `position` does; empty with no position.
+  // Changes when the set of keys whose value equals `position` does; empty with no position. Among
+  // many thousands of such rows it may follow only their number.
   std::string ties;
 };
 

@@ -71,18 +71,20 @@ bool PipelineLock::take(Connection& connection, const std::string& name,
   if (again) {
     // The server may not have noticed that these connections are lost, and keeps their locks.
     end_backends(connection, run_, list_text(live_pids()));
+    const std::optional<Holder> holder = find_holder(connection, name);
+    if (holder && holder->run == run_ &&
+        std::ranges::count(live_pids(), std::to_string(holder->pid)) > 0) {
+      return true;
+    }
   }
   const auto deadline = std::chrono::steady_clock::now() + patience;
   const std::string attempt = fmt::format("SELECT pg_try_advisory_lock({})", lock_key(name));
   while (!connection.run(attempt).boolean(0, 0)) {
     const std::optional<Holder> holder = find_holder(connection, name);
-    if (holder && holder->run == run_) {
-      if (std::ranges::count(live_pids(), std::to_string(holder->pid)) > 0) {
-        return true;
-      }
-    } else if (holder && take_over && !again) {
+    const bool is_anothers = holder && holder->run != run_;
+    if (is_anothers && take_over && !again) {
       end_backends(connection, holder->run, "{}");
-    } else if (holder && (again || std::chrono::steady_clock::now() >= deadline)) {
+    } else if (is_anothers && (again || std::chrono::steady_clock::now() >= deadline)) {
       return false;
     }
     if (std::chrono::steady_clock::now() >= deadline + kLongestExit) {
@@ -105,10 +107,7 @@ void PipelineLock::release(ConnectionPool& pool) {
   while (leases.size() <= pids.size()) {
     Connection& connection = *leases.emplace_back(pool.lease());
     if (connection.pid() == holder_pid_) {
-      // Taking it again on the same connection counts up.
-      const std::string unlock = fmt::format("SELECT pg_advisory_unlock({})", lock_key(name));
-      while (connection.run(unlock).boolean(0, 0)) {
-      }
+      connection.run(fmt::format("SELECT pg_advisory_unlock({})", lock_key(name)));
       return;
     }
   }

@@ -17,6 +17,7 @@ namespace {
 
 // Every probe is a SELECT of one row: any_above, any_null, ties, then candidates for highest.
 constexpr int kFirstHighest = 3;
+constexpr int kMostTiesHashed = 10'000;
 
 std::string ties_aggregate(const Dialect& dialect, const Table& table, const std::string& filter) {
   std::vector<Hashed> values;
@@ -26,14 +27,24 @@ std::string ties_aggregate(const Dialect& dialect, const Table& table, const std
   return fmt::format("concat(count(*){1}, ':', sum({0}){1})", hash_expression(values), filter);
 }
 
+// The index alone can count rows, but their keys are in the table.
+std::string ties_by_index(const Dialect& dialect, const ProbeRequest& request,
+                          const std::string& count) {
+  if (count.empty()) {
+    return "''";
+  }
+  const std::string aggregate = ties_aggregate(dialect, *request.table, "");
+  return fmt::format("SELECT CASE WHEN n > {} THEN n::text ELSE ({}) END FROM ({}) AS ties(n)",
+                     kMostTiesHashed, sql::probe_selects(dialect, request, aggregate).ties, count);
+}
+
 std::string by_index(const Dialect& dialect, const ProbeRequest& request) {
-  const sql::ProbeSelects selects =
-      sql::probe_selects(dialect, request, ties_aggregate(dialect, *request.table, ""));
+  const sql::ProbeSelects selects = sql::probe_selects(dialect, request, "count(*)");
   const bool nullable = std::ranges::all_of(
       request.cursor, [&](const std::string& name) { return request.table->find(name)->nullable; });
   return fmt::format("SELECT EXISTS ({}), {}, ({}), ({})", selects.any_above,
                      nullable ? "EXISTS (" + selects.any_null + ")" : "false",
-                     selects.ties.empty() ? "''" : selects.ties, join(selects.highest, "), ("));
+                     ties_by_index(dialect, request, selects.ties), join(selects.highest, "), ("));
 }
 
 std::string by_one_scan(const Dialect& dialect, const ProbeRequest& request) {
