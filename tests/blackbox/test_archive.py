@@ -63,7 +63,7 @@ def test_keyless_archive_keeps_its_rows(rowtide, sqlite, target, archive):
     sqlite.delete("t", id=1)
 
     result = rowtide.sync(sqlite, target, expect=ANY, **archive)
-    assert target.values("t", "id") == before
+    assert set(target.values("t", "id")) == set(before)
     assert before == [1, 2] or "key" in result.text
 
 

@@ -20,7 +20,7 @@ def orders(sqlite):
 def test_fail_names_table_key_column_and_reason(rowtide, orders, postgres, mode):
     for _ in range(2):
         result = rowtide.sync(orders, postgres, expect=FAILED, **mode)
-        assert all(word in result.text for word in ("orders", "777", "remark", "NUL"))
+        assert all(word in result.text for word in ("orders", "777", "remark", "U+0000"))
 
     orders.update("orders", {"remark": "mended"}, id=777)
     rowtide.sync(orders, postgres, **mode)
@@ -34,7 +34,7 @@ def test_rejected_row_is_kept_once_and_arrives_when_mended(rowtide, orders, post
     assert rowtide.sync(orders, postgres, **flags).counts("written", "rejected") == (2, 1)
     rowtide.sync(orders, postgres, **flags)
     (reject,) = postgres.raw_rows("_rowtide_rejects")
-    assert all(word in repr(reject) for word in ("orders", "777", "remark", "NUL"))
+    assert all(word in repr(reject) for word in ("orders", "777", "remark", "U+0000"))
     assert postgres.values("orders", "id") == [776, 778]
     rowtide.verify(orders, postgres, **flags)
 

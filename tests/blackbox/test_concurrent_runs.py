@@ -51,6 +51,7 @@ def test_newest_run_wins_where_the_target_has_no_lock(rowtide, sqlite, mongodb):
 
 @pytest.mark.parametrize("target", ["postgres", "mongodb"], indirect=True)
 def test_frozen_run_cannot_undo_the_work_of_its_successor(rowtide, sqlite, target, proxy):
+    sqlite.execute("PRAGMA journal_mode = WAL")  # Or the frozen reader would block the update.
     fill(sqlite, 3000)
     flags = {"cursor": "ts", "lookback": "0s", "deletes": "keep"}
     rowtide.sync(sqlite, target, **flags)
@@ -80,7 +81,7 @@ def test_two_pipelines_merge_into_one_table_side_by_side(rowtide, database, targ
     for first in range(1, 3000, 1000):
         for half, start in zip(halves, (first, first + 500), strict=True):
             half.insert("t", map(item, range(start, start + 500)))
-        jobs = [rowtide.start("sync", half, target, cursor="ts", write="merge") for half in halves]
+        jobs = [rowtide.start("sync", half, target, cursor="ts", deletes="keep") for half in halves]
         for job in jobs:
             job.wait()
     assert target.values("t", "id") == list(range(1, 3001))

@@ -58,7 +58,10 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(rowtide, source, target
 def test_large_first_copy_resumes_and_misses_no_change(rowtide, postgres, target, proxy, number):
     rows, bytes_per_row = 800_000, 26
     postgres.create("t", {"id": "int", "ts": "time"})
-    postgres.execute("INSERT INTO t SELECT generate_series(1, %s::int), %s", [rows, at(0)])
+    postgres.execute(
+        "INSERT INTO t SELECT n, %s - n * interval '1 s' FROM generate_series(1, %s::int) n",
+        [at(0), rows],
+    )
     postgres.execute("ANALYZE t")
     link = proxy(postgres)
     flags = {"cursor": "ts", "lookback": "0s", "deletes": "keep", "workers": 2}

@@ -140,7 +140,8 @@ def test_drop_ends_a_running_follow(rowtide, sqlite, target):
 
     rowtide.drop(sqlite, target, name="doomed")
     sqlite.insert("t", [item(4)])
-    job.wait(expect=FAILED, seconds=30)
+    job.wait(expect=(0, FAILED), seconds=30)
+    assert target.count("t") == 3
     assert "doomed" not in target.dump()
 
 

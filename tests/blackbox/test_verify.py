@@ -24,7 +24,8 @@ VERDICT = ("missing", "extra", "different")
 
 def damage(target):
     target.delete("t", id=111)
-    target.insert("t", [item(999, seconds=0)])
+    key = {"_id": 999} if "_id" in target.raw_rows("t")[0] else {}
+    target.insert("t", [key | item(999, seconds=0)])
     target.update("t", {"v": "tampered"}, id=222)
 
 
