@@ -154,3 +154,33 @@ def test_long_state_records_do_not_pile_up(rowtide, sqlite, database):
     assert json.dumps(names[-1]) in target.dump()
     rowtide.drop(sqlite, target)
     assert target.count("_rowtide_state") == target.count("_rowtide_runs") == 0
+
+
+def test_large_merge_goes_on_past_a_refused_row(rowtide, sqlite, mongodb):
+    mongodb.db.create_collection("t", validator={"v": {"$gte": 0}})
+    sqlite.create("t", {"id": "int", "v": "int"})
+    sqlite.insert("t", [{"id": n, "v": 0} for n in range(2000)])
+    rowtide.sync(sqlite, mongodb)
+    sqlite.execute("UPDATE t SET v = CASE id WHEN 7 THEN -1 ELSE 1 END")
+    assert rowtide.sync(sqlite, mongodb, on_bad_row="reject").counts("rejected") == (1,)
+    assert mongodb.values("t", "v") == [0] + [1] * 1999
+
+
+def test_run_killed_before_its_transaction_ends_holds_up_no_other(
+    rowtide, sqlite, database, private_server
+):
+    target = database(private_server("mongodb"))
+    admin = target.client.admin
+    sqlite.create("t", {"id": "int", "v": "int"})
+    sqlite.insert("t", [{"id": n, "v": 0} for n in range(2000)])
+    rowtide.sync(sqlite, target)
+    sqlite.update("t", {"v": 1})
+    lost = {"failCommands": ["commitTransaction"], "closeConnection": True}
+    stall = {"blockConnection": True, "blockTimeMS": 500}
+    admin.command("configureFailPoint", "failCommand", mode="alwaysOn", data=lost | stall)
+    job = rowtide.start("sync", sqlite, target)
+    job.wait_until(lambda: admin.command("serverStatus")["transactions"]["currentInactive"])
+    job.kill()
+    admin.command("configureFailPoint", "failCommand", mode="off")
+    assert rowtide.sync(sqlite, target).json["seconds"] < 20
+    assert target.values("t", "v") == [1] * 2000

@@ -12,7 +12,9 @@ namespace {
 
 constexpr std::int64_t kWireVersionWithEmptyTimestamps = 25;
 constexpr int kMostRounds = 8;  // A collection may have several unique indexes.
-constexpr std::size_t kIdsPerRemoval = std::size_t{1024} * 1024;
+constexpr std::size_t kWorthATransaction = 500;
+constexpr std::size_t kIdsPerRemoval =
+    1000;  // A list of 20,000 takes three times as long for each.
 
 std::vector<Element> items_of(const Element& array) {
   std::vector<Element> items;
@@ -54,16 +56,18 @@ Bson likely_equal(const Table& table, const std::vector<Element>& documents) {
 }  // namespace
 
 // A commit makes one replica set's earlier writes durable, but not those on other shards.
-Applier::Applier(Database& database, Connection& connection)
+Applier::Applier(Database& database, Connection& connection, Hold& hold)
     : connection_(connection),
+      hold_(hold),
+      has_transactions_(database.topology() == Topology::ReplicaSet),
       write_concern_(database.topology() == Topology::Sharded ? journaled_by_majority()
                                                               : acknowledged()),
       keeps_empty_timestamps_(database.wire_version() >= kWireVersionWithEmptyTimestamps) {}
 
-Bson Applier::head(const char* verb, const Table& table) const {
+Bson Applier::head(const char* verb, const Table& table, bool in_transaction) const {
   return doc({{verb, table.name.table},
               {"ordered", false},
-              {"writeConcern", write_concern_},
+              {"writeConcern", in_transaction ? Bson() : write_concern_},
               {"bypassEmptyTsReplacement", keeps_empty_timestamps_ ? Bson(true) : Bson()}});
 }
 
@@ -74,7 +78,7 @@ void Applier::start(Load& load) const {
 void Applier::apply(Load& load) {
   const Table& table = load.layout->table();
   if (load.op == Op::Delete) {
-    is_keyed_by_id(table) ? remove(table, among(load.bulk.items())) : remove_equal(load);
+    is_keyed_by_id(table) ? remove_ids(table, load.bulk.items()) : remove_equal(load);
   } else if (load.op == Op::Insert || !is_keyed_by_id(table)) {
     replace(table, insert(table, load.bulk));
   } else {
@@ -101,15 +105,32 @@ std::vector<Element> Applier::insert(const Table& table, Bulk& documents) {
   return refused;
 }
 
+// Sends those from `next` on that fit one command. A replica set does less than half the work for
+// them in a transaction, where they share their oplog entries.
+Reply Applier::send_updates(const Table& table, const std::vector<Bson>& statements,
+                            std::size_t& next) {
+  const std::size_t first = next;
+  const auto command = [&](bool in_transaction) {
+    scratch_.start(head("update", table, in_transaction), "updates");
+    for (next = first; next < statements.size() && scratch_.add_value(statements[next].view());) {
+      ++next;
+    }
+    return scratch_.command();
+  };
+  if (has_transactions_ && statements.size() - first >= kWorthATransaction &&
+      hold_.announce(connection_)) {
+    if (std::optional<Reply> reply = connection_.transact(command(true))) {
+      return std::move(*reply);
+    }
+  }
+  return connection_.run(command(false));
+}
+
 std::vector<Clash> Applier::update(const Table& table, const std::vector<Bson>& statements) {
   std::vector<Clash> clashes;
   for (std::size_t next = 0; next < statements.size();) {
     const std::size_t first = next;
-    scratch_.start(head("update", table), "updates");
-    while (next < statements.size() && scratch_.add_value(statements[next].view())) {
-      ++next;
-    }
-    const Reply reply = connection_.run(scratch_.command());
+    const Reply reply = send_updates(table, statements, next);
     counts_.written += reply["nModified"].integer() + std::ssize(items_of(reply["upserted"]));
     for (const Element& failure : reply["writeErrors"]) {
       clashes.push_back({first + clash_index(failure, table), failure});
@@ -131,8 +152,8 @@ void Applier::replace(const Table& table, const std::vector<Element>& documents)
 }
 
 // With `exactly` there is one document, and the server decides what matches its `_id`.
-Applier::Plan Applier::compare(const Layout& layout,
-                                            const std::vector<Element>& documents, bool exactly) {
+Applier::Plan Applier::compare(const Layout& layout, const std::vector<Element>& documents,
+                               bool exactly) {
   std::unordered_map<std::string, std::size_t> places(documents.size());
   Bson ids = list();
   for (std::size_t i = 0; i < documents.size(); ++i) {
@@ -217,6 +238,16 @@ void Applier::remove(const Table& table, const Bson& filter) {
   counts_.deleted += connection_.write(command)["n"].integer();
 }
 
+void Applier::remove_ids(const Table& table, const Element& ids) {
+  for (auto id = ids.begin(); id != nullptr;) {
+    Bson some = list();
+    for (std::size_t count = 0; count < kIdsPerRemoval && id != nullptr; ++count, ++id) {
+      some.push(*id);
+    }
+    remove(table, among(some));
+  }
+}
+
 // One pass finds a document for every row, where a filter for each row would be a pass for each.
 void Applier::remove_equal(Load& load) {
   const Table& table = load.layout->table();
@@ -232,18 +263,15 @@ void Applier::remove_equal(Load& load) {
   for (const Element& document : documents) {
     ++wanted[hash(document)];
   }
-  std::vector<Bson> ids{list()};
+  Bson ids = list();
   for_each(connection_, aggregate(table.name.table, likely_equal(table, documents)),
            [&](const Element& stored) {
              const auto found = wanted.find(hash(stored));
              if (found != wanted.end() && (found->second-- > 0 || table.history)) {
-               (ids.back().size() < kIdsPerRemoval ? ids.back() : ids.emplace_back(list()))
-                   .push(stored[kId]);
+               ids.push(stored[kId]);
              }
            });
-  for (const Bson& some : ids) {
-    remove(table, among(some));
-  }
+  remove_ids(table, ids.view());
 }
 
 }  // namespace rowtide::mongodb

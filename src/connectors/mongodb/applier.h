@@ -8,6 +8,7 @@
 #include "connectors/mongodb/bulk.h"
 #include "connectors/mongodb/clash.h"
 #include "connectors/mongodb/database.h"
+#include "connectors/mongodb/hold.h"
 #include "connectors/mongodb/layout.h"
 #include "core/writer.h"
 
@@ -23,7 +24,7 @@ struct Load {
 // Each method counts what it did even if it then throws.
 class Applier {
  public:
-  Applier(Database& database, Connection& connection);
+  Applier(Database& database, Connection& connection, Hold& hold);
 
   // Empties `load` for rows of its layout and op. Safe beside any other call.
   void start(Load& load) const;
@@ -43,9 +44,11 @@ class Applier {
     std::vector<Bson> statements;  // One for each of `changed`.
   };
 
-  Bson head(const char* verb, const Table& table) const;
+  Bson head(const char* verb, const Table& table, bool in_transaction = false) const;
   std::vector<Element> insert(const Table& table, Bulk& documents);
   std::vector<Clash> update(const Table& table, const std::vector<Bson>& statements);
+  Reply send_updates(const Table& table, const std::vector<Bson>& statements, std::size_t& next);
+  void remove_ids(const Table& table, const Element& ids);
   void replace(const Table& table, const std::vector<Element>& documents);
   Plan compare(const Layout& layout, const std::vector<Element>& documents, bool exactly);
   std::vector<Element> update_stored(const Layout& layout, const std::vector<Element>& documents,
@@ -54,6 +57,8 @@ class Applier {
   void remove_equal(Load& load);
 
   Connection& connection_;
+  Hold& hold_;
+  bool has_transactions_;
   Bson write_concern_;
   bool keeps_empty_timestamps_;
   Bulk scratch_;

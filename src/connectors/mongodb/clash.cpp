@@ -45,7 +45,8 @@ bool make_room(Connection& connection, const Bson& update, const Layout& layout,
                          {"u", doc("$set", doc(path, "_rowtide_" + random_hex(24)))}}));
   }
   const Bson outsiders = doc({{kId, doc("$nin", ids)}, {"$or", values}});
-  const Bson count = doc({{"count", layout.table().name.table}, {"query", outsiders}, {"limit", 1}});
+  const Bson count =
+      doc({{"count", layout.table().name.table}, {"query", outsiders}, {"limit", 1}});
   if (connection.run(count)["n"].integer() > 0) {
     return false;
   }

@@ -210,6 +210,38 @@ Reply Connection::write(const Element& command) {
   return reply;
 }
 
+// The driver's own transactions would choose a server anew, and commit by a majority.
+std::optional<Reply> Connection::transact(const Element& command) {
+  const Bson number(++transactions_);
+  const auto within = [&](Bson part) {
+    part.add("txnNumber", number).add("autocommit", Bson(false));
+    return part;
+  };
+  const auto attempt = [&](const Bson& part, const char* database) -> std::optional<Reply> {
+    try {
+      return run(part, database);
+    } catch (const ServerError& error) {
+      log::debug("a transaction failed: {}", error.what());
+      broken_ = false;  // If the server is gone, the next command says so.
+      return std::nullopt;
+    }
+  };
+  const auto end = [&](const char* verb) {
+    return attempt(within(doc({{verb, 1}, {"writeConcern", acknowledged()}})), "admin");
+  };
+  std::optional<Reply> reply =
+      attempt(within(Bson(command).add("startTransaction", Bson(true))), nullptr);
+  if (reply && !(*reply)["writeErrors"] && end("commitTransaction")) {
+    return reply;
+  }
+  end("abortTransaction");
+  return std::nullopt;
+}
+
+Element Connection::session() const {
+  return view_of(mongoc_client_session_get_lsid(driver_->session.get()));
+}
+
 void Connection::confirm_no_election() {
   const Element first = hello()["electionId"];
   if (first && !run(doc("hello", 1))["electionId"].same_as(first)) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -77,6 +78,13 @@ class Connection {
   Reply write(const Element& command);
   Reply write(const Bson& command) { return write(command.view()); }
 
+  // Runs a write command that has no `writeConcern` as a transaction of its own. Nothing if the
+  // server refused any part of it, for whatever reason.
+  std::optional<Reply> transact(const Element& command);
+
+  // The `lsid` of this connection's commands.
+  Element session() const;
+
   // What the server said of itself when the connection was made.
   Element hello() const { return hello_.view(); }
 
@@ -92,6 +100,7 @@ class Connection {
   const Address& address_;
   std::unique_ptr<Driver> driver_;
   Bson hello_;
+  std::int64_t transactions_ = 0;
   bool broken_ = false;
 };
 

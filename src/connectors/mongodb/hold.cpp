@@ -40,6 +40,22 @@ Bson renewal() {
   return doc("lease.renewed", true);
 }
 
+Bson lease_update(const Claim& claim, const Bson& update) {
+  return doc({{"update", kStateCollection},
+              {"updates", list({doc({{"q", claim.filter()}, {"u", update}})})},
+              {"writeConcern", acknowledged()}});
+}
+
+void end_sessions(Connection& connection, const Element& sessions) {
+  Bson others = list();
+  for (const Element& session : sessions) {
+    others.push(session.same_as(connection.session()) ? Element() : session);
+  }
+  if (others.has_members()) {  // With none, the command would end all of this user's.
+    connection.run(doc("killSessions", others), "admin");
+  }
+}
+
 Reply find_head(Connection& connection, const Bson& filter) {
   const Bson wanted = doc({{"run", 1}, {"epoch", 1}, {"lease", 1}});
   return connection.run(
@@ -74,8 +90,10 @@ void Hold::acquire(const std::string& pipeline) {
   claim = {.pipeline = pipeline, .run = again ? claim.run : random_hex(32)};
   const Bson holder =
       doc({{"run", claim.run}, {"lease.machine", process_space()}, {"lease.pid", getpid()}});
-  const Bson update =
-      doc({{"$inc", doc("epoch", std::int64_t{1})}, {"$set", holder}, {"$currentDate", renewal()}});
+  const Bson update = doc({{"$inc", doc("epoch", std::int64_t{1})},
+                           {"$set", holder},
+                           {"$currentDate", renewal()},
+                           {"$unset", doc("lease.sessions", 1)}});
   const Lease connection = database_.lease();
   const Reply reply = update_head(*connection, again ? claim : Claim::on_any(pipeline), update,
                                   doc({{"epoch", 1}, {"lease", 1}}));
@@ -92,6 +110,7 @@ void Hold::acquire(const std::string& pipeline) {
     renewer_ = std::jthread([this](const std::stop_token& stop) { renew_until(stop); });
   }
   if (before["lease"]) {  // The last holder did not end in order.
+    end_sessions(*connection, before["lease"]["sessions"]);
     remove_orphans(*connection, claim);
   }
 }
@@ -112,9 +131,7 @@ void Hold::release() noexcept {
 // A failure only lets the lease go stale.
 void Hold::update_own_head(const Claim& claim, const Bson& update) noexcept {
   try {
-    database_.write(doc({{"update", kStateCollection},
-                         {"updates", list({doc({{"q", claim.filter()}, {"u", update}})})},
-                         {"writeConcern", acknowledged()}}));
+    database_.write(lease_update(claim, update));
   } catch (const std::exception& error) {
     log::debug("could not update the lease on {}: {}", claim.pipeline, error.what());
   }
@@ -135,6 +152,11 @@ bool Hold::is_held_by_another(const std::string& pipeline) {
   const Element lease = head["lease"];
   return lease && head["run"].text() != current().run && !is_gone(lease) &&
          database_.now_millis() - lease["renewed"].integer() < kStaleMillis;
+}
+
+bool Hold::announce(Connection& connection) {
+  const Bson update = doc("$addToSet", doc("lease.sessions", connection.session()));
+  return connection.write(lease_update(claim(), update))["n"].integer() > 0;
 }
 
 bool Hold::stands(Connection& connection) {

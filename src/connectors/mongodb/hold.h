@@ -32,6 +32,10 @@ class Hold {
   // Whether the server still names this run.
   bool stands(Connection& connection);
 
+  // Notes the connection's session in the lease, so that the next holder can end a transaction
+  // that a kill leaves open, rather than wait a minute for its locks. False if the hold is lost.
+  bool announce(Connection& connection);
+
  private:
   Claim current();
   void update_own_head(const Claim& claim, const Bson& update) noexcept;

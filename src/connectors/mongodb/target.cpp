@@ -79,7 +79,8 @@ class MongoTarget : public Target {
     std::vector<Question> questions;
     for (const TableName& name : names) {
       if (existing.contains(name.table)) {
-        questions.push_back({name.table, any_document, existing.at(name.table).type != "collection"});
+        questions.push_back(
+            {name.table, any_document, existing.at(name.table).type != "collection"});
       }
     }
     const auto answers = ask(*database_.lease(), questions);
@@ -91,7 +92,7 @@ class MongoTarget : public Target {
                                .is_view = found->second.type == "view",
                                .version = found->second.uuid},
                      .has_rows = !(answer++)->empty(),
- .obstacle = obstacle_in(found->first, found->second)};
+                     .obstacle = obstacle_in(found->first, found->second)};
       }
     }
     return tables;

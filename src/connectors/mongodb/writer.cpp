@@ -22,7 +22,7 @@ class MongoWriter : public Writer {
   MongoWriter(Database& database, Hold& hold)
       : hold_(hold),
         connection_(database.lease()),
-        applier_(database, *connection_),
+        applier_(database, *connection_, hold),
         reader_(database, Side::Target) {}
 
   void create(const Table& table, bool bare) override {
