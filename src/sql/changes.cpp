@@ -74,8 +74,27 @@ std::string Changes::key_matches() const {
   Strings tests;
   for (const std::size_t column : key_) {
     tests.push_back(dialect_.same_key(table_.columns[column], stored_[column], values_[column]));
+    const std::string exact = dialect_.exact_key(table_.columns[column], stored_[column]);
+    if (exact != stored_[column]) {
+      tests.push_back(exact + " = " + values_[column]);
+    }
   }
   return join(tests, " AND ");
+}
+
+// As in key_matches(), the plain test lets the index find the rows and the exact one decides.
+std::string Changes::key_in(const Strings& values, const std::string& from) const {
+  Strings plain;
+  Strings exact;
+  for (const std::size_t column : key_) {
+    plain.push_back(stored_[column]);
+    exact.push_back(dialect_.exact_key(table_.columns[column], stored_[column]));
+  }
+  const auto test = [&](const Strings& key) {
+    return fmt::format("({}) IN (SELECT {} FROM {} AS s)", join(key, ", "), join(values, ", "),
+                       from);
+  };
+  return plain == exact ? test(plain) : test(plain) + " AND " + test(exact);
 }
 
 Strings Changes::key_values() const {
@@ -171,9 +190,7 @@ std::string Changes::remove() const {
   if (!staged_) {
     return fmt::format("DELETE FROM {} AS t WHERE {}", name_, key_matches());
   }
-  return fmt::format("DELETE FROM {} AS t WHERE ({}) IN ({})", name_,
-                     join(quote_all(dialect_, table_.key, "t."), ", "),
-                     select(join(key_values(), ", ")));
+  return fmt::format("DELETE FROM {} AS t WHERE {}", name_, key_in(key_values(), dialect_.stage()));
 }
 
 std::string Changes::remove_one_equal() const {
@@ -223,13 +240,11 @@ Changes::Reinsertion Changes::reinsert(const Strings& kept) const {
   for (const std::size_t column : key_) {
     saved_key.push_back(numbered("v", column));
   }
-  return {
-      fmt::format("CREATE TEMPORARY TABLE {} AS {} JOIN {} AS t ON {} WHERE {}", kSaved,
-                  select(with_aliases(values, "v")), name_, key_matches(), differs(values_)),
-      fmt::format("DELETE FROM {} AS t WHERE ({}) IN (SELECT {} FROM {})", name_,
-                  join(quote_all(dialect_, table_.key, "t."), ", "), join(saved_key, ", "), kSaved),
-      fmt::format("{} SELECT * FROM {}", insert_into("", columns), kSaved),
-      fmt::format("DROP TABLE {}", kSaved)};
+  return {fmt::format("CREATE TEMPORARY TABLE {} AS {} JOIN {} AS t ON {} WHERE {}", kSaved,
+                      select(with_aliases(values, "v")), name_, key_matches(), differs(values_)),
+          fmt::format("DELETE FROM {} AS t WHERE {}", name_, key_in(saved_key, kSaved)),
+          fmt::format("{} SELECT * FROM {}", insert_into("", columns), kSaved),
+          fmt::format("DROP TABLE {}", kSaved)};
 }
 
 }  // namespace rowtide::sql

@@ -56,6 +56,7 @@ class Changes {
   std::string select(const std::string& list) const;
   std::string key_matches() const;
   Strings key_values() const;
+  std::string key_in(const Strings& values, const std::string& from) const;
   std::string updated_value(std::size_t column, const Strings& incoming) const;
   std::string assignments(const Strings& incoming) const;
   std::string differs(const Strings& incoming) const;

@@ -32,6 +32,7 @@ struct TableFacts {
     bool unique = false;  // Also for an exclusion constraint, whose `columns` are empty.
     bool primary = false;
     bool deferrable = false;  // So ON CONFLICT cannot name it.
+    bool folds = false;       // It takes keys that differ, as in case, for one.
   };
 
   std::vector<Field> fields;

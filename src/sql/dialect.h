@@ -93,6 +93,11 @@ class Dialect {
   // for the same value.
   virtual std::string comparable(const Column& column, const std::string& expression) const;
 
+  // `expression`, a value of a key column, in a form that no user's collation folds with another.
+  virtual std::string exact_key(const Column& /*column*/, const std::string& expression) const {
+    return expression;
+  }
+
   // A condition: some expression of `left` is not the same as its fellow in `right`, NULL being
   // the same as NULL. There is one of each for each of `columns`, and at least one.
   virtual std::string differs(const std::vector<Column>& columns, const Strings& left,

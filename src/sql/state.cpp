@@ -129,7 +129,7 @@ void State::raise_epoch(Connection& connection, const std::string& pipeline) {
   send_records(connection, pipeline, {{kEpochSection, "", raised.value}});
   send_commit_and_wait(connection);
   const std::lock_guard lock(mutex_);
-  epoch_ = raised;
+  epoch_ = std::move(raised);
 }
 
 void State::send_fence(Connection& connection, const Epoch& held) const {

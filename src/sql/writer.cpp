@@ -26,7 +26,7 @@ bool same_shape(const Table& a, const Table& b) {
 
 bool has_unique_key(const Table& table, const TableFacts& facts) {
   return std::ranges::any_of(facts.indexes, [&](const TableFacts::Index& index) {
-    return index.unique && !index.deferrable && is_on(index, table.key);
+    return index.unique && !index.deferrable && !index.folds && is_on(index, table.key);
   });
 }
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+
 from support.runner import ANY, FAILED, REFUSED, USAGE
 
 # More rows than describing a table looks at.
@@ -305,3 +306,33 @@ def test_widening_a_column_keeps_what_users_added(rowtide, postgres, copy):
     assert copy.scalar("PRAGMA integrity_check") == "ok"
     with pytest.raises(sqlite3.IntegrityError):
         copy.execute("UPDATE t SET note = ''")
+
+
+def test_keys_that_a_users_collation_folds_are_never_merged(rowtide, sqlite, copy):
+    script(sqlite, "CREATE TABLE t (k TEXT PRIMARY KEY, n INTEGER); INSERT INTO t VALUES ('ko', 1)")
+    copy.execute("CREATE TABLE t (k TEXT PRIMARY KEY COLLATE NOCASE, n INTEGER)")
+    rowtide.sync(sqlite, copy, cursor="n")
+    sqlite.execute("INSERT INTO t VALUES ('KO', 2)")
+    assert "t.k" in rowtide.sync(sqlite, copy, cursor="n", expect=FAILED).text
+    assert copy.query("SELECT * FROM t") == [("ko", 1)]
+
+
+@pytest.mark.parametrize("cursor", [None, "n"])
+def test_a_key_may_change_its_case_where_both_sides_fold_it(rowtide, sqlite, copy, cursor):
+    for database in (sqlite, copy):
+        database.execute("CREATE TABLE t (k TEXT PRIMARY KEY COLLATE NOCASE, n INTEGER)")
+    sqlite.execute("INSERT INTO t VALUES ('ko', 1)")
+    rowtide.sync(sqlite, copy, cursor=cursor)
+    sqlite.execute("UPDATE t SET k = 'KO', n = 2")
+    rowtide.sync(sqlite, copy, cursor=cursor)
+    assert copy.query("SELECT * FROM t") == [("KO", 2)]
+
+
+def test_two_pipelines_write_to_one_file_at_once(rowtide, sqlite, copy):
+    for table in "ab":
+        sqlite.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, v TEXT)")
+        fill(sqlite, table, "i", rows=300_000)
+    runs = [rowtide.start("sync", sqlite, copy, table=table, name=table) for table in "ab"]
+    for run in runs:
+        run.wait()
+    assert (copy.count("a"), copy.count("b")) == (300_000, 300_000)

@@ -45,9 +45,12 @@ std::vector<sql::TableFacts::Index> indexes_of(const Database& database, const s
   for (const sql::TextRow& row : pragma(database, "index_list", table)) {
     sql::TableFacts::Index index{{}, row[2] == "1", row[3] == "pk"};
     bool plain = row[4] == "0";
-    for (const sql::TextRow& column : pragma(database, "index_info", row[1].value_or(""))) {
-      plain = plain && column[2].has_value();
-      index.columns.push_back(column[2].value_or(""));
+    for (const sql::TextRow& column : pragma(database, "index_xinfo", row[1].value_or(""))) {
+      if (column[5] == "1") {  // Part of the index's key, not what it leads to.
+        plain = plain && column[2].has_value();
+        index.columns.push_back(column[2].value_or(""));
+        index.folds = index.folds || !equal_ignoring_case(column[4].value_or(""), "BINARY");
+      }
     }
     index.columns.resize(plain ? index.columns.size() : 0);
     indexes.insert(indexes.begin(), std::move(index));  // SQLite lists the newest first.

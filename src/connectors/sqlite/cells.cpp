@@ -1,6 +1,8 @@
 #include "connectors/sqlite/cells.h"
 
+#include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "connectors/sqlite/types.h"
 #include "core/calendar.h"
@@ -127,7 +129,7 @@ void Decoder::grow(const Cell& stored) {
     other = widen(type_, other);
   }
   other.native = type_.native;
-  type_ = other;
+  type_ = std::move(other);
 }
 
 Encoder::Encoder(const Type& type) : numbers_as_text_(keeps_numbers_as_text(type.native)) {}

@@ -116,6 +116,10 @@ class SqliteDialect final : public sql::Dialect {
     return expression + " COLLATE BINARY";
   }
 
+  std::string exact_key(const Column& column, const std::string& expression) const override {
+    return comparable(column, expression);
+  }
+
   std::string differs(const std::vector<Column>& columns, const sql::Strings& left,
                       const sql::Strings& right) const override {
     sql::Strings tests;

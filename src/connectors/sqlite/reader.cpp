@@ -201,7 +201,8 @@ Probe Reader::probe_one(ProbeRequest request) const {
       }
     }
   }
-  probe.any_above = database.number(selects.any_above) != 0;
+  probe.any_above = order(probe.highest.cell(), request.position.cell()) > 0 ||
+                    database.number(selects.any_above) != 0;
   probe.any_null = database.number(selects.any_null) != 0;
   probe.ties = selects.ties.empty() ? "" : fingerprint(selects.ties);
   return probe;
