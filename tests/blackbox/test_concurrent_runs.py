@@ -74,6 +74,7 @@ def test_frozen_run_cannot_undo_the_work_of_its_successor(rowtide, sqlite, targe
 
 def test_two_pipelines_merge_into_one_table_side_by_side(rowtide, database, target):
     halves = [database("sqlite"), database("sqlite")]
+    flags = {"cursor": "ts", "write": "merge", "deletes": "keep"}
     target.create("t", COLUMNS)
     for half in halves:
         fill(half, 0)
@@ -81,7 +82,7 @@ def test_two_pipelines_merge_into_one_table_side_by_side(rowtide, database, targ
     for first in range(1, 3000, 1000):
         for half, start in zip(halves, (first, first + 500), strict=True):
             half.insert("t", map(item, range(start, start + 500)))
-        jobs = [rowtide.start("sync", half, target, cursor="ts", deletes="keep") for half in halves]
+        jobs = [rowtide.start("sync", half, target, **flags) for half in halves]
         for job in jobs:
             job.wait()
     assert target.values("t", "id") == list(range(1, 3001))
