@@ -10,6 +10,8 @@ namespace rowtide {
 namespace {
 
 constexpr std::size_t kColumns = 8;
+// A row may have been rejected for its very size, and every target must hold its record.
+constexpr std::size_t kMaxRowBytes = 8 << 20;
 
 std::string id_text(std::uint64_t id) {
   return fmt::format("{:016x}", id);
@@ -94,7 +96,8 @@ void Rejects::add(const Hash128& identity, const std::string& key, const std::st
   added_.add_copy(std::array<Cell, kColumns>{
       Cell::of_text(text), Cell::of_text(job_.pipeline.name), Cell::of_text(table_.label()),
       Cell::of_text(key), column.empty() ? Cell() : Cell::of_text(column), Cell::of_text(reason),
-      Cell::of_text(row), moment_of_micros(Kind::TimestampTz, now_micros() / 1000 * 1000)});
+      row.size() > kMaxRowBytes ? Cell() : Cell::of_text(row),
+      moment_of_micros(Kind::TimestampTz, now_micros() / 1000 * 1000)});
 }
 
 void Rejects::remove_if_listed(const Hash128& identity) {
