@@ -76,7 +76,7 @@ std::string Changes::key_matches() const {
     tests.push_back(dialect_.same_key(table_.columns[column], stored_[column], values_[column]));
     const std::string exact = dialect_.exact_key(table_.columns[column], stored_[column]);
     if (exact != stored_[column]) {
-      tests.push_back(exact + " = " + values_[column]);
+      tests.push_back(exact + " = " + dialect_.exact_key(table_.columns[column], values_[column]));
     }
   }
   return join(tests, " AND ");
@@ -86,15 +86,17 @@ std::string Changes::key_matches() const {
 std::string Changes::key_in(const Strings& values, const std::string& from) const {
   Strings plain;
   Strings exact;
-  for (const std::size_t column : key_) {
-    plain.push_back(stored_[column]);
-    exact.push_back(dialect_.exact_key(table_.columns[column], stored_[column]));
+  Strings exact_values;
+  for (std::size_t i = 0; i < key_.size(); ++i) {
+    const Column& column = table_.columns[key_[i]];
+    plain.push_back(stored_[key_[i]]);
+    exact.push_back(dialect_.exact_key(column, plain.back()));
+    exact_values.push_back(dialect_.exact_key(column, values[i]));
   }
-  const auto test = [&](const Strings& key) {
-    return fmt::format("({}) IN (SELECT {} FROM {} AS s)", join(key, ", "), join(values, ", "),
-                       from);
+  const auto test = [&](const Strings& key, const Strings& list) {
+    return fmt::format("({}) IN (SELECT {} FROM {} AS s)", join(key, ", "), join(list, ", "), from);
   };
-  return plain == exact ? test(plain) : test(plain) + " AND " + test(exact);
+  return test(plain, values) + (plain == exact ? "" : " AND " + test(exact, exact_values));
 }
 
 Strings Changes::key_values() const {

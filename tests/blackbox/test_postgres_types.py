@@ -233,3 +233,34 @@ def test_type_that_cannot_be_made_is_named_and_text_takes_its_place(rowtide, dat
 
     rowtide.sync(rowtide.pipeline(source, target, tables={"t": {"types": {"v": "text"}}}))
     assert target.query("SELECT v FROM t") == [("(1)",)]
+
+
+@pytest.mark.parametrize("cursor", [None, "n"])
+@pytest.mark.parametrize("rows", [1, 100])
+@pytest.mark.parametrize("kind", ["citext", "email", "text COLLATE caseless"])
+def test_key_may_change_its_case_where_both_sides_fold_it(rowtide, database, kind, rows, cursor):
+    source, target = database("postgres"), database("postgres")
+    for side in (source, target):
+        side.execute(
+            "CREATE EXTENSION citext; CREATE DOMAIN email AS citext; CREATE COLLATION caseless"
+            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+        )
+    source.execute(f"CREATE TABLE t (id {kind} PRIMARY KEY, n int)")
+    source.execute(f"INSERT INTO t SELECT 'ko' || n, 1 FROM generate_series(1, {rows}) n")
+    rowtide.sync(source, target, cursor=cursor)
+    source.execute("UPDATE t SET id = upper(id), n = 2")
+    rowtide.sync(source, target, cursor=cursor)
+    assert texts(target, "t") == texts(source, "t")
+
+
+@pytest.mark.parametrize("rows", [2, 200])
+def test_key_of_types_without_a_binary_form_merges_and_deletes(rowtide, database, rows):
+    source, target = database("postgres"), database("postgres")
+    source.execute(DEFINITIONS)
+    source.execute(f"""
+        CREATE TABLE t (id int[], m mood, a inet, n int, PRIMARY KEY (id, m, a));
+        INSERT INTO t SELECT ARRAY[n], 'sad', '::1', n FROM generate_series(1, {rows}) n""")
+    rowtide.sync(source, target)
+    source.execute("DELETE FROM t WHERE n % 2 = 0; UPDATE t SET n = 0")
+    rowtide.sync(source, target)
+    assert texts(target, "t") == texts(source, "t")

@@ -77,4 +77,9 @@ std::string Dialect::comparable(const Column& column, const std::string& express
   return expression;
 }
 
+// A domain may stand for any of the types that fold.
+std::string Dialect::exact_key(const Column& column, const std::string& expression) const {
+  return column.type.kind == Kind::Text ? comparable(column, expression) : expression;
+}
+
 }  // namespace rowtide::postgres

@@ -33,6 +33,7 @@ class Dialect : public sql::Dialect {
   std::string lacks_value(const Column& column) const override;
 
   std::string comparable(const Column& column, const std::string& expression) const override;
+  std::string exact_key(const Column& column, const std::string& expression) const override;
   sql::Strings row_address() const override { return {"tableoid", "ctid"}; }
   std::string insert_modifier() const override { return "OVERRIDING SYSTEM VALUE"; }
 

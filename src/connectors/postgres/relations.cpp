@@ -17,7 +17,10 @@ ARRAY(SELECT ARRAY[indkey::text, indnkeyatts::text,
     (indpred IS NULL AND indexprs IS NULL
       AND (indisunique OR pg_index_column_has_property(indexrelid, 1, 'orderable')))::text,
     (indisunique OR indisexclusion)::text, indisprimary::text,
-    (NOT indimmediate OR indisexclusion)::text, indisreplident::text]::text
+    (NOT indimmediate OR indisexclusion)::text, indisreplident::text,
+    (EXISTS (SELECT FROM pg_collation WHERE oid = ANY(indcollation) AND NOT collisdeterministic)
+      OR EXISTS (SELECT FROM pg_opclass WHERE oid = ANY(indclass) AND opcname = 'citext_ops'))::text
+    ]::text
   FROM pg_index WHERE indrelid = c.oid AND indisvalid ORDER BY indexrelid))";
 constexpr int kFirstExtra = 6;
 
@@ -35,7 +38,8 @@ Index read_index(const std::vector<std::string>& fields, const std::vector<Attri
   Index index{.unique = fields[3] == "true",
               .primary = fields[4] == "true",
               .deferrable = fields[5] == "true",
-              .replica_identity = fields[6] == "true"};
+              .replica_identity = fields[6] == "true",
+              .folds = fields[7] == "true"};
   const int key_columns = fields[2] == "true" ? std::stoi(fields[1]) : 0;
   std::string numbers = fields[0];
   for (int i = 0; i < key_columns; ++i) {

@@ -27,6 +27,7 @@ struct Index {
   bool primary = false;
   bool deferrable = false;
   bool replica_identity = false;
+  bool folds = false;  // It takes texts that differ, as in case, for one.
 };
 
 struct Relation {

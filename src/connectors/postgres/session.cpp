@@ -192,7 +192,8 @@ sql::TableFacts Session::facts(const TableName& table) {
                             attribute.generated, attribute.always_identity});
   }
   for (const Index& index : relation->indexes) {
-    facts.indexes.push_back({index.columns, index.unique, index.primary, index.deferrable});
+    facts.indexes.push_back(
+        {index.columns, index.unique, index.primary, index.deferrable, index.folds});
   }
   return facts;
 }
