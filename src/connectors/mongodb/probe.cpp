@@ -88,6 +88,7 @@ std::vector<Probe> CollectionReader::probe(const std::vector<ProbeRequest>& requ
   const Bson& concern = read_concern();
   const auto answers = ask(*database_.lease(), questions, concern);
   std::vector<Probe> probes;
+  probes.reserve(requests.size());
   for (std::size_t i = 0; i < requests.size(); ++i) {
     probes.push_back(
         probe_from(answers[i].empty() ? Element() : answers[i][0].view(), requests[i]));

@@ -42,17 +42,19 @@ void store_run(Connection& connection, const std::string& pipeline, const RunRec
                              {"error", run.error},
                              {"started_micros", run.started_micros},
                              {"finished_micros", run.finished_micros}});
+  // A source on this server would wait for the journal's next turn before it reads, up to 100 ms.
+  const Bson concern = acknowledged().add("j", Bson(run.finished_micros == 0));
   const Bson statement =
       doc({{"q", doc(kId, id_of(pipeline, run.id))}, {"u", document}, {"upsert", true}});
-  const Reply stored = connection.write(doc({{"update", kRunsCollection},
-                                             {"updates", list({statement})},
-                                             {"writeConcern", acknowledged()}}));
+  const Reply stored = connection.write(doc(
+      {{"update", kRunsCollection}, {"updates", list({statement})}, {"writeConcern", concern}}));
   if (!stored["upserted"]) {
     return;
   }
   const Reply older = connection.run(newest_first(pipeline, keep, 1));
   if (const Element last = older["cursor"]["firstBatch"].first()) {
-    remove_pipeline(connection, kRunsCollection, pipeline, doc(kId, doc("$lte", last[kId])));
+    remove_pipeline(connection, kRunsCollection, pipeline, doc(kId, doc("$lte", last[kId])),
+                    concern);
   }
 }
 

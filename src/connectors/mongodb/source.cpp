@@ -30,7 +30,9 @@ class MongoSource : public Source {
  public:
   explicit MongoSource(const Url& url) : database_(url), log_(open_log(database_)) {}
 
-  SourceInfo info() override { return {.engine = "mongodb", .identity = database_.identity(), .has_snapshots = false}; }
+  SourceInfo info() override {
+    return {.engine = "mongodb", .identity = database_.identity(), .has_snapshots = false};
+  }
 
   std::vector<TableName> list_tables() override {
     std::vector<TableName> names;

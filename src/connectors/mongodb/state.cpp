@@ -205,10 +205,10 @@ void remove_orphans(Connection& connection, const Claim& claim) {
 }
 
 void remove_pipeline(Connection& connection, std::string_view collection,
-                     const std::string& pipeline, Bson filter) {
+                     const std::string& pipeline, Bson filter, const Bson& write_concern) {
   const Bson statement = doc({{"q", filter.add("pipeline", Bson(pipeline))}, {"limit", 0}});
   connection.write(doc(
-      {{"delete", collection}, {"deletes", list({statement})}, {"writeConcern", acknowledged()}}));
+      {{"delete", collection}, {"deletes", list({statement})}, {"writeConcern", write_concern}}));
 }
 
 }  // namespace rowtide::mongodb

@@ -47,6 +47,7 @@ void remove_orphans(Connection& connection, const Claim& claim);
 
 // Removes one pipeline's documents from a collection of Rowtide's own.
 void remove_pipeline(Connection& connection, std::string_view collection,
-                     const std::string& pipeline, Bson filter = doc());
+                     const std::string& pipeline, Bson filter = doc(),
+                     const Bson& write_concern = acknowledged());
 
 }  // namespace rowtide::mongodb
