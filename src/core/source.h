@@ -93,6 +93,11 @@ class Source {
   // Other clients' transactions that are open now, in a statement of its own.
   virtual OpenTransactions open_transactions() = 0;
 
+  // The fields in which two cells of a Role::Whole column differ; none if only their order does.
+  virtual std::vector<std::string> differing_fields(const Cell& /*a*/, const Cell& /*b*/) {
+    return {};
+  }
+
   // Null if the system has no change log. Owned by this Source.
   virtual LogSource* log() { return nullptr; }
 };

@@ -87,13 +87,9 @@ void choose_polled(TablePlan& plan, const SourceInfo& source) {
   plan.polled = plan.cursor;
   const Column* safer = plan.source.find(plan.source.safer_cursor);
   if (safer != nullptr && !plan.cursor->exact) {
-    const bool trusts_lookback = plan.options.lookback > seconds(0);
-    if (!trusts_lookback) {
-      plan.polled = Cursor::of(plan.source, {safer}, source);
-    }
-    plan.first_notes.push_back(
-        fmt::format("polled by {}, since this server does not show open transactions",
-                    trusts_lookback ? "`lookback` alone" : safer->name));
+    plan.polled = Cursor::of(plan.source, {safer}, source);
+    plan.first_notes.push_back(fmt::format(
+        "polled by {}, since this server does not show open transactions", safer->name));
   }
   plan.lookback = plan.options.lookback.value_or(source.sees_open_work ? seconds(10) : minutes(10));
 }

@@ -132,13 +132,25 @@ class Verifier {
       RowDifference example{kind, row_json(plan_.target, row, identity_of(plan_)),
                             target != nullptr ? comparison_.unborn : std::vector<std::string>()};
       const std::optional<Row> other = held ? held->find(hash_cells(row, plan_.key)) : std::nullopt;
-      for (std::size_t at = 0; other && at < plan_.copied(); ++at) {
-        if (!same_value(row[at], (*other)[at])) {
-          example.columns.push_back(plan_.target.columns[at].name);
-        }
+      if (other) {
+        example.columns = differing_columns(row, *other);
       }
       verdict_.examples.push_back(std::move(example));
     }
+  }
+
+  std::vector<std::string> differing_columns(Row ours, Row theirs) const {
+    std::vector<std::string> names;
+    for (std::size_t at = 0; at < plan_.copied(); ++at) {
+      const Column& column = plan_.target.columns[at];
+      if (column.role == Role::Whole) {
+        return job_.source.differing_fields(ours[at], theirs[at]);
+      }
+      if (!same_value(ours[at], theirs[at])) {
+        names.push_back(column.name);
+      }
+    }
+    return names;
   }
 
   void await_live_run(std::int64_t since_micros) {

@@ -64,6 +64,23 @@ class MongoSource : public Source {
     return problems;
   }
 
+  std::vector<std::string> differing_fields(const Cell& a, const Cell& b) override {
+    const Element ours = Element::document(a.bytes());
+    const Element theirs = Element::document(b.bytes());
+    std::vector<std::string> names;
+    for (const Element& field : ours) {
+      if (!field.same_as(theirs[field.name])) {
+        names.emplace_back(field.name);
+      }
+    }
+    for (const Element& field : theirs) {
+      if (!ours[field.name]) {
+        names.emplace_back(field.name);
+      }
+    }
+    return names;
+  }
+
   // Cuts at evenly spaced ids of a random sample, which the server draws without a scan.
   std::vector<Value> split(const Table& table, std::int64_t rows_per_range) override {
     const std::int64_t ranges =
