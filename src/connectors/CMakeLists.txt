@@ -2,6 +2,7 @@ add_subdirectory(mongodb)
 add_subdirectory(odbc)
 add_subdirectory(postgres)
 add_subdirectory(sqlite)
+add_subdirectory(sqlserver)
 
 rowtide_layer(connectors USES core LIBRARIES
-  rowtide_any_odbc rowtide_mongodb rowtide_postgres rowtide_sqlite)
+  rowtide_any_odbc rowtide_mongodb rowtide_postgres rowtide_sqlite rowtide_sqlserver)

@@ -79,6 +79,9 @@ const char* fit(Cell& cell, const Type& type) {
     case Kind::Json:
       return type.holds_nul || !json_has_nul(cell.bytes()) ? nullptr : kNoNul;
     case Kind::Time:
+      if (cell.integer == kSecondsPerDay && !type.holds_infinity) {
+        return "the column cannot hold 24:00:00";
+      }
       cut_fraction(cell, type.fraction);
       return nullptr;
     case Kind::Date:

@@ -52,7 +52,7 @@ bool covers_limits(Kind kind, const Type& wide, const Type& narrow) {
     case Kind::Date:
       return years && infinity;
     case Kind::Time:
-      return fraction;
+      return fraction && infinity;
     case Kind::Timestamp:
     case Kind::TimestampTz:
       return fraction && years && infinity;

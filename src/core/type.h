@@ -43,7 +43,7 @@ struct Type {
   std::int64_t length = 0;                         // Text: characters. Bytes: bytes. 0: no limit.
   bool holds_nul = true;                           // Text and Json: U+0000.
   bool holds_nan = true;                           // Float and Decimal.
-  bool holds_infinity = true;                      // Float, Decimal, Date and timestamps.
+  bool holds_infinity = true;                      // Numbers and moments. Time: 24:00:00.
   int min_year = std::numeric_limits<int>::min();  // Astronomical years: 1 BC is 0.
   int max_year = std::numeric_limits<int>::max();
   std::string native;  // The engine's own spelling, ready for its DDL; empty if it has none.

@@ -14,10 +14,16 @@ from support.postgres import PostgresDatabase
 from support.proxy import Proxy
 from support.runner import Rowtide
 from support.sqlite import SqliteDatabase
+from support.sqlserver import SqlServerDatabase
 from testbed import cli
 
 SQL_ENGINES = ["postgres", "sqlite"]
 ENGINES = [*SQL_ENGINES, "mongodb"]
+SERVER_DATABASES = {
+    "postgres": PostgresDatabase,
+    "mongodb": MongoDatabase,
+    "sqlserver": SqlServerDatabase,
+}
 
 
 @pytest.fixture(scope="session")
@@ -66,7 +72,7 @@ def database(server_url, remove_later, tmp_path, cleanup):
             made = SqliteDatabase(tmp_path, name)
         else:
             url = server_url(where) if shared else where.url
-            made = (MongoDatabase if url.startswith("mongodb") else PostgresDatabase)(url, name)
+            made = SERVER_DATABASES[url.partition(":")[0]](url, name)
         if shared and where != "sqlite":
             cleanup.callback(remove_later, made)
         else:

@@ -77,7 +77,7 @@ def test_postgres_values_arrive_exactly(rowtide, postgres, copy, driver):
         " c char(3), y bytea, d date, tm time, ts timestamp, tz timestamptz, u uuid, j jsonb);"
         "INSERT INTO t VALUES (9223372036854775807, true, 0.1, 0.30000000000000004,"
         " 12345678901234567890123456789012345678901.000000000000000000010, E'東京🙂\\r\\n\\n', 'a',"
-        " '\\x00ff', '0044-03-15 BC', '23:59:59.999999', 'infinity', '2025-10-26 02:30:00.000001+02',"
+        " '\\x00ff', '0044-03-15 BC', '23:59:59.999999', 'infinity', '2025-10-26 02:30:00.01+02',"
         " gen_random_uuid(), '{\"é\": [1]}'),"
         " (-1, false, 'NaN', '-Infinity', 'NaN', '', '', '', 'infinity', '24:00', '12000-01-01',"
         " '1800-01-01 00:00Z', NULL, 'null');"

@@ -10,6 +10,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "connectors/sqlserver/settings.h"
 #include "core/text.h"
 
 namespace rowtide::conformance {
@@ -103,13 +104,51 @@ class MongoDB final : public Endpoint {
   std::string name_ = scratch_name();
 };
 
+class SqlServer final : public Endpoint {
+ public:
+  explicit SqlServer(std::string server) : server_(std::move(server)) {
+    run(server_, "CREATE DATABASE " + name_);
+    run(server_, "ALTER DATABASE " + name_ + " SET ALLOW_SNAPSHOT_ISOLATION ON");
+  }
+
+  ~SqlServer() override {
+    try {
+      run(server_, "DROP DATABASE " + name_);
+    } catch (const Error& error) {
+      ADD_FAILURE() << error.what();
+    }
+  }
+
+  std::string url() const override {
+    const std::size_t query = std::min(server_.find('?'), server_.size());
+    return server_.substr(0, server_.rfind('/', query) + 1) + name_ + server_.substr(query);
+  }
+
+  Quirks quirks() const override { return {}; }
+  void execute(const std::string& statements) override { run(url(), statements); }
+
+ private:
+  static void run(const std::string& url, const std::string& statements) {
+    odbc::Connection(sqlserver::settings_for(Url(url), "conformance")).execute(statements);
+  }
+
+  std::string server_;
+  std::string name_ = scratch_name();
+};
+
 std::unique_ptr<Endpoint> make_endpoint(const std::string& name) {
   if (name == "sqlite") {
     return std::make_unique<Sqlite>();
   }
   const char* server = std::getenv(("ROWTIDE_TEST_" + upper(name)).c_str());
+  if (server == nullptr && name == "sqlserver") {
+    server = std::getenv("ROWTIDE_TEST_SQLSERVER_STANDIN");
+  }
   if (server == nullptr) {
     return nullptr;
+  }
+  if (name == "sqlserver") {
+    return std::make_unique<SqlServer>(server);
   }
   if (name.starts_with("postgres")) {
     return std::make_unique<Postgres>(server);
@@ -129,7 +168,7 @@ auto* const kEndpoints = static_cast<Endpoints*>(testing::AddGlobalTestEnvironme
 }  // namespace
 
 std::vector<std::string> sql_endpoints() {
-  return {"sqlite", "postgres", "postgres_newest"};
+  return {"sqlite", "postgres", "postgres_newest", "sqlserver"};
 }
 
 std::vector<std::string> all_endpoints() {

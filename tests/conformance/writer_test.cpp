@@ -6,6 +6,8 @@
 namespace rowtide::conformance {
 namespace {
 
+const Column kIndexable{"v", {.kind = Kind::Text, .length = 9}};
+
 Table only(Table table, std::size_t columns) {
   table.columns.resize(columns);
   return table;
@@ -165,11 +167,10 @@ TEST_P(SqlConnector, NothingShowsBeforeCommitOrStaysWithoutIt) {
 }
 
 TEST_P(SqlConnector, RowsSwapAUniqueValueAndKeepExtraColumns) {
-  const Table table = make_simple({"1|a", "2|b"});
-  endpoint_->execute(
-      fmt::format("CREATE UNIQUE INDEX {0}_v ON {0} (v); ALTER TABLE {0} ADD note TEXT;"
-                  "UPDATE {0} SET note = 'n' || id",
-                  name_));
+  const Table table = make({column("id", Kind::Int), kIndexable}, {"id"}, {"1|a", "2|b"});
+  endpoint_->execute(fmt::format(
+      "CREATE UNIQUE INDEX {0}_v ON {0} (v); ALTER TABLE {0} ADD note VARCHAR(9)", name_));
+  endpoint_->execute("UPDATE " + name_ + " SET note = CASE id WHEN 1 THEN 'n1' ELSE 'n2' END");
   writer_ = target_->open_writer();
 
   EXPECT_EQ(apply(table, Op::Merge, {"1|b", "2|a", "3|c"}).written, 3);
@@ -181,10 +182,10 @@ TEST_P(SqlConnector, RowsSwapAUniqueValueAndKeepExtraColumns) {
 }
 
 TEST_P(SqlConnector, ASwapNeverCascadesToOtherRows) {
-  const Table table = make_simple({"1|a", "2|b"});
+  const Table table = make({column("id", Kind::Int), kIndexable}, {"id"}, {"1|a", "2|b"});
   endpoint_->execute(
       fmt::format("CREATE UNIQUE INDEX {0}_v ON {0} (v);"
-                  "CREATE TABLE {0}_kid (id BIGINT REFERENCES {0} ON DELETE CASCADE, v TEXT);"
+                  "CREATE TABLE {0}_kid (id BIGINT REFERENCES {0} ON DELETE CASCADE, v VARCHAR(9));"
                   "INSERT INTO {0}_kid VALUES (1, 'kid')",
                   name_));
   writer_ = target_->open_writer();
@@ -200,7 +201,8 @@ TEST_P(SqlConnector, ASwapNeverCascadesToOtherRows) {
 
 TEST_P(SqlConnector, MergesIntoAUsersTableWithNoKeyAndARequiredColumn) {
   endpoint_->execute(
-      fmt::format("CREATE TABLE {0} (id BIGINT, v TEXT CHECK (v <> 'bad'), own TEXT NOT NULL);"
+      fmt::format("CREATE TABLE {0} (id BIGINT, v VARCHAR(9) CHECK (v <> 'bad'), "
+                  "own VARCHAR(9) NOT NULL);"
                   "INSERT INTO {0} VALUES (1, 'a', 'x')",
                   name_));
   const Table table = define({column("id", Kind::Int), column("v", Kind::Text)}, {"id"});

@@ -59,6 +59,8 @@ class Wire:
         return self._until_ready()
 
     def _read(self) -> Message:
+        # H2 sends its next message only once the last is acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         if not (header := self._input.read(5)):
             raise ConnectionResetError
         return header[:1], self._input.read(int.from_bytes(header[1:], "big") - 4)

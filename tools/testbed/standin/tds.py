@@ -14,9 +14,11 @@ from testbed.standin.instance import Instance, SqlError
 from testbed.standin.tsql import Connection
 
 BATCH, CALL, RESPONSE, CANCEL, PRELOGIN = 0x01, 0x03, 0x04, 0x06, 0x12
-PREPARE, EXECUTE, PREPARE_AND_EXECUTE, EXECUTE_SQL = 11, 12, 13, 10
 ENCRYPTION_UNSUPPORTED, ENCRYPTION_REQUIRED = 2, 3
 PACKET_BYTES = 4088
+
+# What a call runs, with which values, and the tokens of its output parameters.
+Call = tuple[str, list[tokens.Parameter], bytes]
 
 
 class Channel:
@@ -134,12 +136,14 @@ class Requests:
         return b"".join(parts) + last[0] + tokens.done(tokens.DONE, *last[1:])
 
     def _calls(self, body: bytes) -> bytes:
-        calls = tokens.Calls(body).read_all()
+        calls = [self._statement_of(*call) for call in tokens.Calls(body).read_all()]
+        inserted = self._insert_at_once(calls)
         parts = []
-        for number, (procedure, parameters) in enumerate(calls, 1):
-            text, values, output = self._statement_of(procedure, parameters)
+        for number, (text, values, output) in enumerate(calls, 1):
             failed = 0
-            for data, status, count in self._run(text, values):
+            for data, status, count in (
+                [(b"", tokens.COUNTED, 1)] if inserted else self._run(text, values)
+            ):
                 parts.append(
                     data + tokens.done(tokens.DONE_IN_PROCEDURE, status | tokens.MORE, count)
                 )
@@ -150,20 +154,35 @@ class Requests:
             )
         return b"".join(parts)
 
-    def _statement_of(
-        self, procedure: int, parameters: list[tokens.Parameter]
-    ) -> tuple[str, list[tokens.Parameter], bytes]:
-        """What a call runs, with which values, and the tokens of its output parameters."""
-        if procedure == EXECUTE_SQL:
+    def _insert_at_once(self, calls: list[Call]) -> bool:
+        """For speed, an array of rows is first tried as one statement."""
+        text = calls[0][0]
+        if len(calls) == 1 or not text.startswith("INSERT"):
+            return False
+        width = len(calls[0][1])
+        rows = (
+            ",".join(f"@P{row * width + n + 1}" for n in range(width)) for row in range(len(calls))
+        )
+        statement = f"{text.rpartition(' VALUES ')[0]} VALUES ({'),('.join(rows)})"
+        try:
+            list(
+                self.connection.run(statement, [value for call in calls for value in call[1]], text)
+            )
+        except SqlError:
+            return False
+        return True
+
+    def _statement_of(self, procedure: str, parameters: list[tokens.Parameter]) -> Call:
+        if procedure == "sp_executesql":
             return str(parameters[0]), parameters[2:], b""
-        if procedure == EXECUTE:
+        if procedure == "sp_execute":
             text, declared = self.prepared[int(str(parameters[0])) - 1]
             return text, _as_declared(declared, parameters[1:]), b""
-        if procedure not in (PREPARE, PREPARE_AND_EXECUTE):
+        if procedure == "sp_unprepare":
             return "", [], b""
         self.prepared.append((str(parameters[2]), str(parameters[1])))
         output = tokens.returned(len(self.prepared))
-        if procedure == PREPARE:
+        if procedure == "sp_prepare":
             return "", [], output
         return str(parameters[2]), _as_declared(str(parameters[1]), parameters[3:]), output
 

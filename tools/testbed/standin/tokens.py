@@ -18,6 +18,14 @@ BOOLEAN, BYTEA, NUMERIC, TIMESTAMPTZ = 16, 17, 1700, 1184
 # By PostgreSQL's number for a type: TDS's, and the layout of a value.
 FIXED = {21: (0x26, "<h"), 23: (0x26, "<i"), 20: (0x26, "<q"), 700: (0x6D, "<f"), 701: (0x6D, "<d")}
 
+PROCEDURES = {
+    10: "sp_executesql",
+    11: "sp_prepare",
+    12: "sp_execute",
+    13: "sp_prepexec",
+    15: "sp_unprepare",
+}
+
 Parameter = None | int | float | str | bytes
 
 
@@ -119,11 +127,15 @@ def _varying(
 class Calls(io.BytesIO):
     """The body of an RPC request."""
 
-    def read_all(self) -> list[tuple[int, list[Parameter]]]:
-        """Each call's procedure, by its well-known number, and its parameters."""
+    def read_all(self) -> list[tuple[str, list[Parameter]]]:
+        """Each call's procedure and its parameters."""
         calls = []
-        while self._number(2) == UNLIMITED:
-            procedure, _ = self._number(2), self._number(2)
+        while length := self._number(2):
+            named = length != UNLIMITED
+            procedure = (
+                self.read(2 * length).decode("utf-16-le") if named else PROCEDURES[self._number(2)]
+            )
+            self.read(2)
             parameters = []
             while (name_length := self.read(1)) not in (b"", b"\xff"):
                 self.read(name_length[0] * 2 + 1)

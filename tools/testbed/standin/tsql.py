@@ -68,7 +68,11 @@ def plays(pattern: str) -> Callable[[Handler], Handler]:
 def check_syntax(statement: str) -> None:
     text = re.sub(r"¶(\d+)¶", r"[n\1]", re.sub(LITERAL, "N'x'", statement))
     try:
-        sqlglot.parse(text, read="tsql")
+        # sqlglot knows neither of these two words.
+        sqlglot.parse(
+            text.replace("LEVEL SNAPSHOT", "LEVEL SERIALIZABLE").replace("SAVE TRAN", "BEGIN TRAN"),
+            read="tsql",
+        )
     except sqlglot.errors.SqlglotError as error:
         raise SqlError(102, f"Incorrect syntax, says sqlglot: {error}") from error
 
@@ -107,12 +111,15 @@ class Connection:
             }
             self.database.lock_freed.notify_all()
 
-    def run(self, text: str, parameters: Sequence[object]) -> Iterator[Result | None]:
+    def run(
+        self, text: str, parameters: Sequence[object], sent: str = ""
+    ) -> Iterator[Result | None]:
+        """`sent` is what the client wrote, if `text` is made from that."""
         self.batch = Masked(text)
         if re.search(r"(^|;)\s*MERGE [^;]*$", self.batch.text):
             raise SqlError(10713, "A MERGE statement must be terminated by a semi-colon (;).")
         statements = [part.strip() for part in self.batch.text.split(";") if part.strip()]
-        for statement in statements:
+        for statement in [Masked(sent).text] if sent else statements:
             check_syntax(statement)
         for statement in statements:
             yield self._play(
@@ -139,6 +146,8 @@ class Connection:
         except H2Error as error:
             code = int(re.findall(r"\[(\d+)-\d+\]", str(error))[-1])
             text = "It conflicted with the CHECK constraint." if code == 23513 else str(error)
+            # A long statement is shown from just before the mark of its mistake.
+            text = text[max(text.find("[*]") - 200, 0) :]
             raise SqlError(ERRORS.get(code, 102), text) from error
 
     def _with_facts(self, statement: str) -> str:

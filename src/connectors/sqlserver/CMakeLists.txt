@@ -1,0 +1,1 @@
+rowtide_layer(sqlserver USES odbc)

@@ -1,0 +1,238 @@
+#include "connectors/sqlserver/catalog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "connectors/sqlserver/dialect.h"
+#include "connectors/sqlserver/types.h"
+#include "core/identity.h"
+#include "core/text.h"
+#include "odbc/rows.h"
+#include "sql/select.h"
+
+namespace rowtide::sqlserver {
+namespace {
+
+// A row of text, read from left to right. NULL is empty, or zero.
+class Fields {
+ public:
+  explicit Fields(const sql::TextRow& row) : row_(row) {}
+
+  std::string text() { return row_.at(next_++).value_or(""); }
+  std::int64_t number() { return std::strtoll(text().c_str(), nullptr, 10); }
+  int small_number() { return static_cast<int>(number()); }
+  bool flag() { return number() != 0; }
+
+ private:
+  const sql::TextRow& row_;
+  std::size_t next_ = 0;
+};
+
+// Each part is about `o`, one of the wanted objects, and takes the rows that follow its number.
+struct Part {
+  const char* list;
+  const char* rest;
+  void (*take)(Relation&, Fields&);
+};
+
+void take_object(Relation& relation, Fields& fields) {
+  Table& table = relation.table;
+  table.name = {fields.text(), fields.text()};
+  table.is_view = fields.text().starts_with('V');
+  table.version = fields.text();
+  const std::string rows = fields.text();
+  table.estimated_rows = rows.empty() ? -1 : std::stoll(rows);
+}
+
+// Unicode text takes the database's collation unless told; other text needs its own code page.
+Type with_collation(const std::string& spelling, const std::string& collation, bool is_default) {
+  Type type = type_named(spelling);
+  if (!collation.empty() && is_readable(type) && (!is_default || has_code_page(type))) {
+    type.native += " COLLATE " + collation;
+  }
+  return type;
+}
+
+void take_column(Relation& relation, Fields& fields) {
+  Column column{.name = fields.text(), .id = fields.number()};
+  const std::string base = fields.text();
+  const std::array sizes{fields.small_number(), fields.small_number(), fields.small_number()};
+  const std::string collation = fields.text();
+  column.type = with_collation(spell_type(base, sizes[0], sizes[1], sizes[2]), collation,
+                               collation == fields.text());
+  column.nullable = fields.flag();
+  const bool is_identity = fields.flag();
+  const bool has_default = fields.flag();
+  const bool is_computed = fields.flag();
+  column.generated = fields.flag() || is_computed || base_of(column.type) == "rowversion";
+  relation.has_masks = fields.flag() || relation.has_masks;
+  if (fields.flag()) {
+    column.type = type_named("encrypted");
+  }
+  relation.facts.fields.push_back({.name = column.name,
+                                   .required = !column.nullable && !has_default && !is_identity,
+                                   .generated = column.generated,
+                                   .insert_only = is_identity});
+  relation.table.columns.push_back(std::move(column));
+}
+
+void take_index_column(Relation& relation, Fields& fields) {
+  auto& indexes = relation.facts.indexes;
+  const bool is_first = fields.number() == 1;
+  const sql::TableFacts::Index index{.unique = fields.flag(), .primary = fields.flag()};
+  if (is_first) {
+    indexes.push_back(index);
+  }
+  const std::string name = fields.text();
+  if (const bool is_filtered = fields.flag(); !is_filtered) {
+    indexes.back().columns.push_back(name);
+  }
+}
+
+void take_parent(Relation& relation, Fields& fields) {
+  relation.parents.push_back({fields.text(), fields.text()});
+  relation.facts.refers_to_itself |= relation.parents.back() == relation.table.name;
+}
+
+constexpr std::array kParts{
+    Part{"s.name, o.name, o.type, o.object_id, (SELECT SUM(p.rows) FROM sys.partitions AS p "
+         "WHERE p.object_id = o.object_id AND p.index_id < 2)",
+         "", take_object},
+    // An alias has the type that it stands for; spatial types and hierarchyid have none.
+    Part{"c.name, c.column_id, COALESCE(b.name, u.name), c.max_length, c.precision, c.scale, "
+         "c.collation_name, CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)), "
+         "c.is_nullable, c.is_identity, c.default_object_id, c.is_computed, "
+         "c.generated_always_type, c.is_masked, c.encryption_type",
+         "JOIN sys.columns AS c ON c.object_id = o.object_id "
+         "LEFT JOIN sys.types AS u ON u.user_type_id = c.user_type_id "
+         "LEFT JOIN sys.types AS b ON b.user_type_id = c.system_type_id ORDER BY w.n, c.column_id",
+         take_column},
+    Part{"k.key_ordinal, i.is_unique, i.is_primary_key, c.name, i.has_filter",
+         "JOIN sys.indexes AS i ON i.object_id = o.object_id AND i.is_disabled = 0 "
+         "JOIN sys.index_columns AS k ON k.object_id = o.object_id AND k.index_id = i.index_id "
+         "JOIN sys.columns AS c ON c.object_id = o.object_id AND c.column_id = k.column_id "
+         "WHERE k.key_ordinal > 0 ORDER BY w.n, i.is_primary_key DESC, i.index_id, k.key_ordinal",
+         take_index_column},
+    Part{"ps.name, p.name",
+         "JOIN sys.foreign_keys AS f ON f.parent_object_id = o.object_id AND f.is_disabled = 0 "
+         "JOIN sys.objects AS p ON p.object_id = f.referenced_object_id "
+         "JOIN sys.schemas AS ps ON ps.schema_id = p.schema_id",
+         take_parent},
+};
+
+std::string wanted_objects(const std::vector<TableName>& names) {
+  sql::Strings rows;
+  for (const TableName& name : names) {
+    rows.push_back(fmt::format("({}, {}, {})", rows.size(),
+                               name.schema.empty() ? "SCHEMA_NAME()" : literal(name.schema),
+                               literal(name.table)));
+  }
+  return fmt::format(
+      "(VALUES {}) AS w (n, schema_name, table_name) "
+      "JOIN sys.schemas AS s ON s.name = w.schema_name "
+      "JOIN sys.objects AS o ON o.schema_id = s.schema_id AND o.name = w.table_name "
+      "AND o.type IN ('U', 'V')",
+      join(rows, ", "));
+}
+
+void choose_key(Relation& relation) {
+  Table& table = relation.table;
+  for (const sql::TableFacts::Index& index : relation.facts.indexes) {
+    const auto is_nullable = [&](const std::string& name) { return table.find(name)->nullable; };
+    if (table.key.empty() && index.unique && std::ranges::none_of(index.columns, is_nullable)) {
+      table.key = index.columns;
+    }
+  }
+}
+
+}  // namespace
+
+Database identify(odbc::Connection& connection) {
+  const std::vector<sql::TextRow> rows = connection.query(
+      "SELECT name, CAST(SERVERPROPERTY('ServerName') AS nvarchar(128)), group_database_id, "
+      "SCHEMA_NAME(), USER_NAME(), SUSER_SNAME(), CASE WHEN N'a' = N'A' THEN 1 ELSE 0 END, "
+      "snapshot_isolation_state, CAST(DATABASEPROPERTYEX(name, 'Updateability') AS nvarchar(128)) "
+      "FROM sys.databases WHERE name = DB_NAME()");
+  Fields fields(rows.at(0));
+  Database database{.name = fields.text()};
+  database.identity = fields.text() + "/" + database.name;
+  // The replicas of an availability group are one database.
+  if (const std::string group = fields.text(); !group.empty()) {
+    database.identity += std::string(kIdentityProof) + lower(group);
+  }
+  database.default_schema = fields.text();
+  database.user = fields.text();
+  database.login = fields.text();
+  database.ignores_case = fields.flag();
+  database.allows_snapshots = fields.number() == 1;
+  database.is_read_only = fields.text() == "READ_ONLY";
+  return database;
+}
+
+std::vector<TableName> list_tables(odbc::Connection& connection) {
+  std::vector<TableName> names;
+  for (const sql::TextRow& row : connection.query(
+           "SELECT s.name, o.name FROM sys.objects AS o "
+           "JOIN sys.schemas AS s ON s.schema_id = o.schema_id WHERE o.type IN ('U', 'V') "
+           "AND o.is_ms_shipped = 0 AND o.name <> N'sysdiagrams' ORDER BY s.name, o.name")) {
+    Fields fields(row);
+    names.push_back({fields.text(), fields.text()});
+  }
+  return names;
+}
+
+std::vector<std::optional<Relation>> read_relations(odbc::Connection& connection,
+                                                    const std::vector<TableName>& names) {
+  std::vector<std::optional<Relation>> relations(names.size());
+  if (names.empty()) {
+    return relations;
+  }
+  const std::string wanted = wanted_objects(names);
+  sql::Strings selects;
+  for (const Part& part : kParts) {
+    selects.push_back(fmt::format("SELECT w.n, {} FROM {} {}", part.list, wanted, part.rest));
+  }
+  odbc::Statement statement(connection);
+  statement.execute(join(selects, ";\n"));
+  for (const Part& part : kParts) {
+    for (const sql::TextRow& row : odbc::read_as_text(statement)) {
+      Fields fields(row);
+      std::optional<Relation>& relation = relations.at(fields.number());
+      part.take(relation ? *relation : relation.emplace(), fields);
+    }
+    statement.next_result();
+  }
+  for (std::optional<Relation>& relation : relations) {
+    if (relation) {
+      choose_key(*relation);
+    }
+  }
+  return relations;
+}
+
+std::vector<Column> query_columns(odbc::Connection& connection, const Table& table) {
+  std::vector<Column> columns;
+  for (const sql::TextRow& row : connection.query(
+           fmt::format("SELECT error_message, name, column_ordinal, is_nullable, system_type_name, "
+                       "collation_name FROM sys.dm_exec_describe_first_result_set({}, NULL, 0) "
+                       "ORDER BY column_ordinal",
+                       literal("SELECT * FROM " + sql::from_item(dialect(), table))))) {
+    Fields fields(row);
+    if (const std::string error = fields.text(); !error.empty()) {
+      throw Error(ErrorKind::Configuration,
+                  fmt::format("the query for {} is wrong: {}", table.name.text(), error),
+                  "Correct `query`: it takes one SELECT that can stand in a FROM, so with a name "
+                  "for each column and without WITH or ORDER BY.");
+    }
+    Column& column = columns.emplace_back(Column{.name = fields.text()});
+    column.id = fields.number();
+    column.nullable = fields.flag();
+    const std::string spelling = fields.text();
+    column.type = with_collation(spelling, fields.text(), true);
+  }
+  return columns;
+}
+
+}  // namespace rowtide::sqlserver

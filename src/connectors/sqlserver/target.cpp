@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <mutex>
+
+#include "connectors/sqlserver/catalog.h"
+#include "connectors/sqlserver/dialect.h"
+#include "connectors/sqlserver/grants.h"
+#include "connectors/sqlserver/pipeline_lock.h"
+#include "connectors/sqlserver/settings.h"
+#include "connectors/sqlserver/sqlserver.h"
+#include "connectors/sqlserver/types.h"
+#include "connectors/sqlserver/writer.h"
+#include "core/text.h"
+
+namespace rowtide::sqlserver {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 128;
+
+ExistingTable as_existing(Relation relation) {
+  ExistingTable existing{.table = std::move(relation.table),
+                         .parents = std::move(relation.parents)};
+  existing.table.key.clear();
+  for (const sql::TableFacts::Index& index : relation.facts.indexes) {
+    if (index.unique && !index.columns.empty()) {
+      existing.unique_keys.push_back(index.columns);
+    }
+  }
+  return existing;
+}
+
+class SqlServerTarget : public Target {
+ public:
+  explicit SqlServerTarget(const Url& url)
+      : pool_([settings = settings_for(url, "rowtide")] {
+          return std::make_unique<odbc::Connection>(settings);
+        }),
+        lock_(pool_) {}
+
+  TargetInfo info() override {
+    const std::lock_guard guard(mutex_);
+    if (!database_) {
+      database_ = identify(*pool_.lease());
+    }
+    return {.engine = "sqlserver",
+            .identity = database_->identity,
+            .default_schema = database_->default_schema,
+            .folds_case = database_->ignores_case,
+            .max_name_bytes = kMaxNameBytes};
+  }
+
+  std::vector<Problem> check(const std::vector<const Table*>& tables) override {
+    const odbc::Lease connection = pool_.lease();
+    return check_writable(*connection, identify(*connection), tables);
+  }
+
+  Type column_type(const Column& source, bool same_engine, bool in_key) override {
+    return target_type(source.type, same_engine, in_key);
+  }
+
+  Type named_type(const std::string& spelling) override {
+    const std::optional<Type> type = parse_type(spelling);
+    if (!type || base_of(*type) == "rowversion") {
+      throw Error(ErrorKind::Configuration,
+                  fmt::format("{} is no type that SQL Server can store values in", spelling),
+                  "Give a type such as nvarchar(100), decimal(38,10) or datetime2(3).");
+    }
+    return *type;
+  }
+
+  std::vector<std::optional<ExistingTable>> inspect(const std::vector<TableName>& names) override {
+    const odbc::Lease connection = pool_.lease();
+    std::vector<std::optional<ExistingTable>> tables;
+    sql::Strings tests;
+    for (std::optional<Relation>& relation : read_relations(*connection, names)) {
+      if (relation) {
+        tests.push_back(fmt::format("SELECT {} WHERE EXISTS (SELECT 1 FROM {})", tables.size(),
+                                    dialect().table_name(relation->table.name)));
+      }
+      tables.push_back(relation ? std::optional(as_existing(std::move(*relation))) : std::nullopt);
+    }
+    for (const sql::TextRow& row : tests.empty() ? std::vector<sql::TextRow>()
+                                                 : connection->query(join(tests, " UNION ALL "))) {
+      if (std::optional<ExistingTable>& table = tables.at(std::stoul(row[0].value_or("")))) {
+        table->has_rows = true;
+      }
+    }
+    return tables;
+  }
+
+  void acquire(const std::string& pipeline, std::chrono::milliseconds patience,
+               bool take_over) override {
+    if (!lock_.take(lock_name(pipeline), patience, take_over)) {
+      throw Error(ErrorKind::Fenced, fmt::format("another run holds the pipeline {}", pipeline),
+                  "Wait for it to finish, or end it with --take-over.");
+    }
+    state_.raise_epoch(*with_state(), pipeline);
+  }
+
+  void release() override {
+    state_.forget_epoch();
+    lock_.release();
+  }
+
+  bool is_held(const std::string& pipeline) override {
+    return lock_.is_held_by_another(lock_name(pipeline));
+  }
+
+  std::unique_ptr<Writer> open_writer() override {
+    return sqlserver::open_writer(pool_.lease(), state_);
+  }
+
+  std::vector<StoredRecord> read_state(const std::string& pipeline,
+                                       const std::string& section) override {
+    Session session(pool_.lease());
+    return has_state(session) ? state_.read(session, pipeline, section)
+                              : std::vector<StoredRecord>{};
+  }
+
+  void store_state(const std::string& pipeline, const std::vector<StateRecord>& records) override {
+    state_.store(*with_state(), pipeline, records);
+  }
+
+  void store_run(const std::string& pipeline, const RunRecord& run, int keep) override {
+    state_.store_run(*with_state(), pipeline, run, keep);
+  }
+
+  std::vector<RunRecord> read_runs(const std::string& pipeline, int limit) override {
+    Session session(pool_.lease());
+    return has_state(session) ? state_.read_runs(session, pipeline, limit)
+                              : std::vector<RunRecord>{};
+  }
+
+  void erase_state() override { state_.erase(*with_state()); }
+
+ private:
+  // Each schema has a state of its own.
+  std::string lock_name(const std::string& pipeline) {
+    return TableName{info().default_schema, pipeline}.text();
+  }
+
+  static bool has_state(Session& session) {
+    return session.direct().value(fmt::format("SELECT COUNT(*) FROM sys.objects WHERE schema_id = "
+                                              "SCHEMA_ID() AND name IN ({}, {})",
+                                              literal(sql::kStateTable),
+                                              literal(sql::kRunsTable))) == "2";
+  }
+
+  std::unique_ptr<Session> with_state() {
+    auto session = std::make_unique<Session>(pool_.lease());
+    if (!has_state(*session)) {
+      // Without its schema the name would also find another user's state in dbo.
+      sql::State(identify(session->direct()).default_schema).create(*session);
+    }
+    return session;
+  }
+
+  odbc::ConnectionPool pool_;
+  PipelineLock lock_;
+  sql::State state_;
+  std::mutex mutex_;
+  std::optional<Database> database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(const Url& url) {
+  return std::make_unique<SqlServerTarget>(url);
+}
+
+}  // namespace rowtide::sqlserver
