@@ -102,6 +102,7 @@ void Connection::connect() {
   if (!SQL_SUCCEEDED(result)) {
     throw connect_error();
   }
+  *settings_.has_connected = true;
 }
 
 Error Connection::connect_error() const {
@@ -118,6 +119,9 @@ Error Connection::connect_error() const {
   const Error error = to_error(records, settings_.diagnose);
   const std::string message =
       fmt::format("could not connect to {}: {}", settings_.server, error.what());
+  if (*settings_.has_connected) {
+    return {ErrorKind::Transient, message, error.hint()};
+  }
   if (error.kind() == ErrorKind::Transient && says_login_is_wrong(error.what())) {
     return {ErrorKind::Configuration, message, "Check the user, the password and the database."};
   }

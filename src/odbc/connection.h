@@ -1,6 +1,7 @@
 // One connection through unixODBC. Used by one thread at a time, with one Statement at work.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -25,6 +26,9 @@ struct Settings {
   bool exact_lengths = false;
   // Long parameters are bound as varying ones of size 0, and not as ODBC's long types.
   bool long_as_unsized = false;
+
+  // Shared by all copies. A server that is starting may refuse a login that it took before.
+  std::shared_ptr<std::atomic<bool>> has_connected = std::make_shared<std::atomic<bool>>();
 };
 
 // The names in odbcinst.ini.

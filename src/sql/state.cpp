@@ -34,7 +34,9 @@ std::string upsert_entry(const Dialect& dialect, const std::string& table,
   return dialect.merge(
       {.table = table,
        .source = fmt::format("(SELECT * FROM ({}) AS v {})", values, columns),
-       .on = "t.pipeline = s.pipeline AND t.section = s.section AND t.name = s.name",
+       .on = fmt::format("t.pipeline = {} AND t.section = {} AND t.name = {}",
+                         dialect.text_literal(pipeline), dialect.text_literal(record.section),
+                         dialect.text_literal(record.name)),
        .action = replace ? "UPDATE SET value = s.value" : "UPDATE SET value = t.value",
        .insert = "INSERT " + columns + " VALUES (s.pipeline, s.section, s.name, s.value)"});
 }

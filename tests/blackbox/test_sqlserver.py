@@ -292,8 +292,10 @@ def test_a_lost_connection_is_made_again(rowtide, postgres, sqlserver, proxy):
     job = rowtide.follow(postgres, link.url, interval="100ms", **POLL)
     job.wait_until(lambda: sqlserver.count("t") == 3)
 
-    link.cut()
+    link.cut(refuse=True)
     postgres.insert("t", [item(4)])
+    job.wait_until(lambda: "could not connect" in job.text)
+    link.restore()
 
     job.wait_until(lambda: sqlserver.count("t") == 4)
     job.terminate()
@@ -329,6 +331,18 @@ def test_connections_are_encrypted_and_verified_by_default(
     for url in (bare, other_name, plain.partition("?")[0]):
         assert "could not connect" in (text := outcome(url))
         assert "ServerCertificate" in text
+
+
+def test_a_server_that_is_down_is_tried_again(rowtide, sqlserver, sqlite, proxy):
+    fill(sqlserver, 1)
+    link = proxy(sqlserver)
+    link.cut(refuse=True)
+    job = rowtide.follow(link.url, sqlite)
+    job.wait_until(lambda: "trying again" in job.text)
+
+    link.restore()
+
+    job.wait_until(lambda: sqlite.count("t") == 1)
 
 
 def test_a_missing_driver_says_how_to_get_one(rowtide, sqlserver, sqlite, tmp_path):

@@ -89,5 +89,19 @@ TEST(Log, WritesScrubbedLinesAtOrAboveItsLevel) {
   EXPECT_EQ(output.substr(output.find(' ')), " warning: refused ***\n");
 }
 
+TEST(Url, AConnectionStringKeepsItsTextAndHidesItsSecrets) {
+  const Url url(
+      "ODBC:Driver={A;b}; pwd = {x}};y@z?} ;Database=/tmp/a.db;pqopt={password=tangerine}");
+
+  EXPECT_EQ(url.text().substr(5, 35), "Driver={A;b}; pwd = {x}};y@z?} ;Dat");
+  EXPECT_EQ(url.safe_text(), "odbc:Driver={A;b};Database=/tmp/a.db");
+  EXPECT_EQ(url.option("PWD"), "x};y@z?");
+  EXPECT_EQ(url.path(), "a.db");
+  EXPECT_EQ(scrub("x};y@z? and x}};y@z?"), "*** and ***");
+  for (const char* wrong : {"odbc:PWD={open", "odbc:PWD={a}b", "odbc:PWD=cut;short"}) {
+    EXPECT_THROW(Url{wrong}, Error) << wrong;
+  }
+}
+
 }  // namespace
 }  // namespace rowtide

@@ -56,6 +56,8 @@ const std::vector<Rule>& rules() {
        ErrorKind::Failed,
        "",
        "a value is not valid for its type"},
+      // FreeTDS, when the network fails.
+      {{20003, 20004, 20006, 20009, 20017}, ErrorKind::Transient},
       // FreeTDS, after its handshake failed.
       {{20002}, ErrorKind::Configuration, kTlsHint},
   };

@@ -40,8 +40,7 @@ TYPE = rf"({'|'.join(TYPES)})\b(?:\(([\w, ]+)\))?"
 COLUMN = re.compile(rf"\s*({WORD})\s+{TYPE}(?: COLLATE (\w+))?( IDENTITY)?", re.IGNORECASE)
 
 SPELLINGS = {
-    r"CONVERT\(varchar\(34\), ": "CAST(",
-    r", 121\)": " AS varchar)",
+    r"CONVERT\(varchar\(34\), (.*?), 121\)": r"CAST(\1 AS varchar)",
     r"SWITCHOFFSET\((.*?), 0\)": r"\1",
     r"SUBSTRING\(HASHBYTES": "X'00' || SUBSTRING(HASHBYTES",
     r"\+ (0x01|COALESCE\(HASHBYTES)": r"|| \1",
