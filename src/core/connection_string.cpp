@@ -30,8 +30,10 @@ std::string_view trimmed(std::string_view text) {
 std::string take_braced(std::string_view& rest) {
   std::string value;
   for (std::size_t i = 1; i < rest.size(); ++i) {
-    if (rest[i] == '}' && !rest.substr(++i).starts_with('}')) {
-      rest.remove_prefix(i);
+    if (rest.substr(i).starts_with("}}")) {
+      ++i;
+    } else if (rest[i] == '}') {
+      rest.remove_prefix(i + 1);
       return value;
     }
     value += rest[i];

@@ -333,16 +333,16 @@ def test_connections_are_encrypted_and_verified_by_default(
         assert "ServerCertificate" in text
 
 
-def test_a_server_that_is_down_is_tried_again(rowtide, sqlserver, sqlite, proxy):
-    fill(sqlserver, 1)
-    link = proxy(sqlserver)
-    link.cut(refuse=True)
-    job = rowtide.follow(link.url, sqlite)
+def test_a_server_that_is_down_is_tried_again(rowtide, private_server, sqlite):
+    fill(sqlite, 1)
+    server = private_server("sqlserver-standin")
+    server.stop()
+    job = rowtide.follow(sqlite, server.url)
     job.wait_until(lambda: "trying again" in job.text)
 
-    link.restore()
+    server.start()
 
-    job.wait_until(lambda: sqlite.count("t") == 1)
+    job.wait_until(lambda: "1 written" in job.text)
 
 
 def test_a_missing_driver_says_how_to_get_one(rowtide, sqlserver, sqlite, tmp_path):

@@ -121,11 +121,11 @@ class PostgresDriver : public Driver {
   }
 
   std::string literal(const Column& /*column*/, const Cell& cell) const override {
-    return Dialect::text_literal(to_text(cell));
+    return sql::between('\'', to_text(cell));
   }
 
   std::string first_rows(const std::string& select, std::int64_t count) const override {
-    return sql::Dialect::first_rows(select, count);  // NOLINT(bugprone-parent-virtual-call)
+    return fmt::format("{} LIMIT {}", select, count);
   }
 
  private:

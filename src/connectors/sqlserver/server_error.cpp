@@ -58,7 +58,7 @@ const std::vector<Rule>& rules() {
        "a value is not valid for its type"},
       // FreeTDS, when the network fails.
       {{20003, 20004, 20006, 20009, 20017}, ErrorKind::Transient},
-      // FreeTDS, after its handshake failed.
+      // FreeTDS, after its handshake failed; it does not say why.
       {{20002}, ErrorKind::Configuration, kTlsHint},
   };
   return kRules;
