@@ -47,7 +47,7 @@ bool says_driver_is_missing(const Diagnostic& record) {
 // Some drivers have one SQLSTATE for every failure to connect.
 bool says_login_is_wrong(const std::string& text) {
   return std::ranges::any_of(
-      std::array{"password", "authentication", "does not exist"},
+      std::array{"password", "authentication", "\" does not exist"},
       [&](const char* words) { return text.find(words) != std::string::npos; });
 }
 
