@@ -142,6 +142,7 @@ class Comparer {
     }
     std::vector<Cell> padded(plan_.target.columns.size());
     std::vector<std::size_t> places;
+    places.reserve(padded.size());
     for (const Column& column : target_scan_.columns) {
       places.push_back(
           static_cast<std::size_t>(plan_.target.find(column.name) - plan_.target.columns.data()));

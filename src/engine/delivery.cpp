@@ -122,11 +122,9 @@ void Delivery::send() {
     keep_only_news();
   }
   if (!rows_.empty()) {
-    if (plan_.history()) {
-      write(plan_.target, Op::Insert, rows_);
-    } else if (verb_ == Verb::Gone) {
+    if (verb_ == Verb::Gone && !plan_.history()) {
       send_removals();
-    } else if (verb_ == Verb::New || !plan_.keyed()) {
+    } else if (plan_.history() || verb_ == Verb::New || !plan_.keyed()) {
       write(plan_.target, Op::Insert, rows_);
     } else {
       write(plan_.target, verb_ == Verb::Patched ? Op::Update : Op::Merge, rows_);

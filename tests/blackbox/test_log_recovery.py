@@ -183,7 +183,7 @@ def test_first_copy_blocks_no_writer_and_resumes(rowtide, postgres, database, pr
 
 @pytest.mark.parametrize(
     ("rows", "value"),
-    [(2_000_000, "g"), (150, "repeat(md5(g::text), 65536)")],
+    [(2_000_000, "g"), (1000, "repeat(md5(g::text), 65536)")],
     ids=["many rows", "wide rows"],
 )
 def test_huge_transaction_arrives_whole_in_bounded_memory(same_engine, rows, value):
