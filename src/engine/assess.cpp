@@ -75,6 +75,13 @@ void start_afresh_if_emptied(TableRun& table) {
   state.cursor = {};
 }
 
+// As it does after the `rewind` that a changed `since` asks for.
+bool stands_at_since(const TableRun& table) {
+  const TablePlan& plan = table.plan;
+  return plan.polled && plan.polled->columns == plan.cursor.value().columns &&
+         !plan.floor.is_null() && order(plan.floor.cell(), table.state.cursor.position.cell()) == 0;
+}
+
 void settle_bounds(TableRun& table) {
   TablePlan& plan = table.plan;
   TableState& state = table.state;
@@ -89,7 +96,7 @@ void settle_bounds(TableRun& table) {
     state.cursor_name = polled;
   }
   const std::string since = plan.options.since.value_or("");
-  if (!same_cursor || plan.mode == Mode::Full) {
+  if (!same_cursor || plan.mode == Mode::Full || (since != state.since && stands_at_since(table))) {
     state.since = since;
     state.floor = plan.floor;
   } else if (!since.empty() && since != state.since &&
@@ -138,6 +145,7 @@ bool take_requests(TableRun& table, const std::vector<Request>& requests) {
       rewind_cursor(table, request.argument);
       if (table.plan.options.since == request.argument) {
         table.state.since = request.argument;
+        table.state.floor = table.plan.floor;
       }
     }
   }
@@ -148,8 +156,12 @@ bool take_requests(TableRun& table, const std::vector<Request>& requests) {
 std::string protection_lost(const TableRun& table) {
   const TablePlan& plan = table.plan;
   const TableState& state = table.state;
-  if (state.filtered && !plan.options.where) {
-    return "a `where`";
+  if (state.filtered && !plan.options.where && !plan.options.query) {
+    return "a `where` or a `query`";
+  }
+  const bool inherits_since = state.mode == plan.mode && plan.mode != Mode::Full;
+  if (!state.since.empty() && !inherits_since && !plan.options.since) {
+    return "a `since`";
   }
   if (!state.removes && plan.removes_rows() && !plan.options.deletes) {
     return "`deletes` that keep rows";
@@ -164,14 +176,20 @@ std::string protection_lost(const TableRun& table) {
                                       : record->transformed && plan.transforms[at].empty()) {
       return fmt::format("{} {}", name, record == state.columns.end() ? "left out" : "transformed");
     }
+    if (record != state.columns.end() && plan.options.rename.empty() &&
+        !equal_ignoring_case(record->target, plan.target.columns[at].name)) {
+      return fmt::format("{} renamed", name);
+    }
   }
   return "";
 }
 
 // Whoever types a repair may well leave off the options of the sync, and must not unmask a column
 // or empty an archive by it.
-void refuse_careless_repair(const TableRun& table) {
-  if (const std::string lost = protection_lost(table); !table.is_new && !lost.empty()) {
+void refuse_careless_repair(const TableRun& table, const TableState& stored) {
+  const std::string lost =
+      table.is_new ? "the target name " + stored.target.text() : protection_lost(table);
+  if (!lost.empty()) {
     throw misconfigured(
         fmt::format("this table is synced with {}, which these options lack", lost),
         "Give the same pipeline file or options as to `sync`; to change them, run `sync` first.");
@@ -182,6 +200,7 @@ void notice_changes(TableRun& table) {
   TablePlan& plan = table.plan;
   TableState& state = table.state;
   const bool without_copy = plan.mode == Mode::Log && !state.since.empty();
+  table.other_settings = !table.is_new && state.settings != plan.settings;
   if (state.settings != plan.settings) {
     table.owe_recopy({"its settings changed", "", without_copy});
     table.alterations.build_key = table.existing && plan.keyed();
@@ -234,11 +253,14 @@ void assess(TableRun& table, const TableState* stored, const Circumstances& circ
     table.committed_position = stored->cursor.position;
   }
   settle_ownership(table);
+  // Only now is `deletes` settled. A log does not repeat the deletes that were passed over.
+  plan.settings = hash_texts({plan.settings, name_of(plan.deletes)});
   settle_sharing(table, circumstances);
   start_afresh_if_emptied(table);
   const bool resync = take_requests(table, circumstances.requests);
-  if (!circumstances.requests.empty() && circumstances.requests.back().name.empty()) {
-    refuse_careless_repair(table);
+  if (stored != nullptr && !circumstances.requests.empty() &&
+      circumstances.requests.back().name.empty()) {
+    refuse_careless_repair(table, *stored);
   }
   settle_bounds(table);
   notice_changes(table);
@@ -266,7 +288,7 @@ void assess(TableRun& table, const TableState* stored, const Circumstances& circ
   state.target = plan.target.name;
   state.mode = plan.mode;
   state.history = plan.history();
-  state.filtered = plan.options.where.has_value();
+  state.filtered = plan.options.where || plan.options.query;
   state.removes = plan.removes_rows();
   state.settings = plan.settings;
   table.ledger.sequence = state.sequence;

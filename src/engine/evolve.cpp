@@ -56,6 +56,7 @@ class Evolution {
   void run() {
     table_.alterations.create = !table_.existing;
     leave_out_generated();
+    refuse_unmasking();
     if (!table_.is_new && table_.existing && !accept_) {
       refuse_renames();
       refuse_if_told();
@@ -110,6 +111,23 @@ class Evolution {
                          state_.source.find(column.name) == nullptr &&
                          plan_.source.find(found->name) == nullptr;
     return renamed ? &*found : nullptr;
+  }
+
+  // A mask that is given as a default need not find its column, so nothing else would object.
+  void refuse_unmasking() const {
+    for (std::size_t at = 0; at < plan_.copied(); ++at) {
+      const Column* before = plan_.transforms[at].empty() ? former_self(plan_.read[at]) : nullptr;
+      const auto names_it = [&](const auto& entry) {
+        return equal_ignoring_case(entry.first, before->name);
+      };
+      if (before != nullptr && std::ranges::any_of(plan_.options.transform, names_it)) {
+        const std::string& now = plan_.read[at].name;
+        throw misconfigured(
+            fmt::format("the source's column {} was renamed to {}, which has no `transform`",
+                        before->name, now),
+            fmt::format("Give {} a `transform` too, or `exclude` it.", now));
+      }
+    }
   }
 
   void refuse_renames() const {

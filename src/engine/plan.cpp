@@ -134,6 +134,9 @@ std::string settings_of(const TablePlan& plan) {
                                  hash_texts(plan.source.key),
                                  hash_texts(plan.cursor ? plan.cursor->columns : none),
                                  options.change_column.value_or("")};
+  for (const auto& [column, type] : options.types) {
+    parts.push_back(hash_texts({column, type}));
+  }
   for (const auto& [column, steps] : options.transform) {
     parts.push_back(column);
     parts.push_back(hash_texts(steps));

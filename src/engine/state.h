@@ -57,7 +57,7 @@ struct TableState {
   Mode mode = Mode::Full;
   bool history = false;
   bool adopted = false;   // The target table had rows that this pipeline did not write.
-  bool filtered = false;  // By `where`.
+  bool filtered = false;  // By `where` or `query`.
   bool removes = true;
   std::string settings;  // A hash of the options that decide what the target holds.
 

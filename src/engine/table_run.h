@@ -31,6 +31,7 @@ struct Ledger {
   std::atomic<std::int64_t> sequence = 0;
   std::atomic<std::int64_t> rows_seen = 0;  // For progress.
   std::atomic<bool> has_rejects = false;
+  std::atomic<bool> conflicted = false;        // A constraint between rows has refused one.
   std::mutex mutex;                            // Guards the two below.
   std::unordered_set<std::uint64_t> rejected;  // The rows that `_rowtide_rejects` lists.
   bool rejected_loaded = false;
@@ -48,11 +49,12 @@ struct TableRun {
   TableState state;
   Value committed_position;  // Of the cursor, when this attempt began.
   bool planned = false;
-  bool asked_for = true;  // By Pipeline::only.
-  bool chosen = true;     // That, or it cannot sit this run out.
-  bool is_new = true;     // No state was stored for it.
-  std::string stored;     // Its record as last committed.
-  bool claimed = false;   // Its claim on the target table is stored, and up to date.
+  bool asked_for = true;        // By Pipeline::only.
+  bool chosen = true;           // That, or it cannot sit this run out.
+  bool is_new = true;           // No state was stored for it.
+  std::string stored;           // Its record as last committed.
+  bool other_settings = false;  // Than those that it was last synced with.
+  bool claimed = false;         // Its claim on the target table is stored, and up to date.
   std::optional<ExistingTable> existing;
   std::optional<Error> refusal;  // Why it may be compared but not written.
   Alterations alterations;

@@ -37,6 +37,9 @@ class Verifier {
     for (const Column& column : table.alterations.add) {
       comparison_.unborn.push_back(column.name);
     }
+    if (table.other_settings) {
+      verdict.notes.emplace_back("these options are not those of the last sync");
+    }
     if (table.state.cursor.cut && plan_.polled && plan_.cursor &&
         plan_.polled->columns == plan_.cursor->columns) {
       comparison_.within =

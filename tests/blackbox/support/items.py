@@ -12,6 +12,11 @@ POLL = {"cursor": "ts", "lookback": "0s"}
 
 both_modes = pytest.mark.parametrize("mode", [{}, {"cursor": "ts"}], ids=["full", "cursor"])
 
+# For a PostgreSQL source, whose xmin needs no column.
+every_mode = pytest.mark.parametrize(
+    "mode", [{}, {"cursor": "xmin"}, {"mode": "log"}], ids=["full", "cursor", "log"]
+)
+
 
 def pairs(*names):
     """Narrows `source` and `target` from all nine pairs to these, written "postgres-sqlite"."""
