@@ -3,8 +3,18 @@
 #include <algorithm>
 
 #include "core/convert.h"
+#include "core/text.h"
 
 namespace rowtide {
+
+namespace {
+
+// SQL's CHARACTER(n) fills a shorter text with blanks, and gives it back so.
+bool is_fixed_width(const Type& type) {
+  return type.kind == Kind::Text && type.length > 0 && type.native.starts_with("character(");
+}
+
+}  // namespace
 
 RowMapper::RowMapper(const TablePlan& plan) : copied_(plan.copied()) {
   for (std::size_t at = 0; at < copied_; ++at) {
@@ -19,6 +29,9 @@ RowMapper::RowMapper(const TablePlan& plan) : copied_(plan.copied()) {
     step.converts = !covers(target.type, from);
     step.required = !target.nullable && (source.nullable || step.transform);
     step.quotes_text = from.kind == Kind::Any && target.type.kind == Kind::Json;
+    step.pads =
+        is_fixed_width(target.type) && (step.transform || from.native != target.type.native);
+    step.converts = step.converts || step.pads;
     if (step.transform || step.converts || step.required) {
       steps_.push_back(std::move(step));
     }
@@ -62,6 +75,11 @@ const char* RowMapper::run(Step& step, Cell& cell, Arena& arena) {
   }
   const Cell before = cell;
   const char* reason = convert(cell, *step.type, arena);
+  if (step.pads && reason == nullptr && cell.kind == Kind::Text) {
+    scratch_ = cell.bytes();
+    scratch_.append(static_cast<std::size_t>(step.type->length) - count_characters(scratch_), ' ');
+    cell = Cell::of_text(arena.copy(scratch_));
+  }
   if (step.in_key && !before.has_bytes() && !cell.has_bytes() && cell.nanos() != before.nanos()) {
     cell = before;
     return "cutting its fraction of a second could merge distinct keys";

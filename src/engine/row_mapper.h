@@ -32,6 +32,7 @@ class RowMapper {
     std::optional<Transform> transform;
     bool in_key;
     bool converts;
+    bool pads;
     bool required;
     bool quotes_text;  // Text among values of any kind is a JSON string, not a JSON document.
   };

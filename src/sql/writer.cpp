@@ -36,9 +36,18 @@ bool has_other_unique_index(const Table& table, const TableFacts& facts) {
   });
 }
 
+// SQLite's ON CONFLICT cannot name an index that has the rowid among its columns.
+bool extends_primary_key(const Table& table, const TableFacts& facts) {
+  return table.key.size() > 1 &&
+         std::ranges::any_of(facts.indexes, [&](const TableFacts::Index& index) {
+           return index.primary && index.columns.size() == 1 &&
+                  std::ranges::count(table.key, index.columns[0]) > 0;
+         });
+}
+
 // An upsert tries its row as a new one first, which fails if it lacks a required column.
 bool can_upsert(const Table& table, const TableFacts& facts) {
-  return has_unique_key(table, facts) &&
+  return has_unique_key(table, facts) && !extends_primary_key(table, facts) &&
          std::ranges::none_of(facts.fields, [&](const TableFacts::Field& field) {
            return field.required && !field.generated && table.find(field.name) == nullptr;
          });
