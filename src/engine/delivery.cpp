@@ -10,6 +10,12 @@
 namespace rowtide {
 namespace {
 
+constexpr int kMostRounds = 16;
+constexpr const char* kValueRemedy = "If it is right, give the column another type with `types`.";
+constexpr const char* kConstraintRemedy =
+    "If it is right, drop that constraint in the target (it may be a former key), or make it "
+    "deferrable.";
+
 std::vector<std::size_t> first_positions(std::size_t count) {
   std::vector<std::size_t> positions(count);
   std::iota(positions.begin(), positions.end(), 0);
@@ -186,24 +192,46 @@ void Delivery::send_removals() {
 void Delivery::write(const Table& table, Op op, const Batch& rows) {
   unflushed_ = wrote_ = true;
   if (table_.care.find_bad_rows) {
-    write_halving(table, op, rows, 0, rows.rows());
+    write_carefully(table, op, rows);
   } else {
     writer_.write(table, op, rows);
   }
 }
 
-void Delivery::write_halving(const Table& table, Op op, const Batch& rows, std::size_t from,
-                             std::size_t to) {
+// A row may have been refused for a parent or a unique value that a later row brings or frees.
+void Delivery::write_carefully(const Table& table, Op op, const Batch& rows) {
+  std::vector<std::size_t> waiting = first_positions(rows.rows());
+  std::vector<Refusal> refusals;
+  for (int round = 0; round < kMostRounds && !waiting.empty(); ++round) {
+    refusals.clear();
+    write_halving(table, op, rows, waiting, refusals);
+    if (refusals.size() == waiting.size()) {
+      break;
+    }
+    // Backwards, so that a chain in either direction is through after two rounds.
+    waiting.resize(refusals.size());
+    std::ranges::transform(refusals, waiting.rbegin(), &Refusal::row);
+  }
+  for (const Refusal& refusal : refusals) {
+    table_.ledger.conflicted = true;
+    refuse(table, rows.row(refusal.row), "", refusal.reason);
+  }
+}
+
+void Delivery::write_halving(const Table& table, Op op, const Batch& rows,
+                             std::span<const std::size_t> chosen, std::vector<Refusal>& refusals) {
   Batch part(rows.width());
-  for (std::size_t i = from; i < to; ++i) {
+  for (const std::size_t i : chosen) {
     part.add_view(rows.row(i));
   }
-  const std::optional<Error> refusal = writer_.attempt(table, op, part);
-  if (refusal && to - from == 1) {
-    refuse(table, rows.row(from), "", refusal->what());
-  } else if (refusal) {
-    write_halving(table, op, rows, from, (from + to) / 2);
-    write_halving(table, op, rows, (from + to) / 2, to);
+  const std::optional<Error> error = writer_.attempt(table, op, part);
+  if (error && chosen.size() == 1 && error->kind() != ErrorKind::Conflict) {
+    refuse(table, part.row(0), "", error->what());
+  } else if (error && chosen.size() == 1) {
+    refusals.push_back({chosen[0], error->what()});
+  } else if (error) {
+    write_halving(table, op, rows, chosen.first(chosen.size() / 2), refusals);
+    write_halving(table, op, rows, chosen.subspan(chosen.size() / 2), refusals);
   }
 }
 
@@ -219,8 +247,9 @@ void Delivery::refuse(const Table& table, Row row, const std::string& column,
                 fmt::format("the target cannot hold {}{}: {}",
                             column.empty() ? "" : fmt::format("column {} of ", column),
                             key.empty() ? "a row" : "the row with key " + key_text, reason),
-                "Mend the row, give the column another type with `types`, or set such rows aside "
-                "with --on-bad-row reject.");
+                fmt::format("Mend the row{}, or set such rows aside with --on-bad-row reject. {}",
+                            table_.is_logged() && !plan_.history() ? " and `resync` its table" : "",
+                            table_.ledger.conflicted ? kConstraintRemedy : kValueRemedy));
   }
   rejects_.add(hash_cells(row, has_key ? key : copied), key_text, column, reason,
                row_json(table, row, copied));

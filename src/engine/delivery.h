@@ -43,6 +43,8 @@ class Delivery {
   // Completes what was given, and returns the counts since the last call.
   RowCounts finish();
 
+  Rejects& rejects() { return rejects_; }
+
   // Whether anything was handed to the writer, and so needs a commit.
   bool wrote() const { return wrote_; }
 
@@ -50,13 +52,19 @@ class Delivery {
   std::int64_t unmatched() const { return unmatched_; }
 
  private:
+  struct Refusal {
+    std::size_t row;
+    std::string reason;
+  };
+
   void expect(Verb verb);
   void stamp(std::span<Cell> row, std::int64_t sequence);
   void keep_only_news();
   void send_removals();
   void write(const Table& table, Op op, const Batch& rows);
-  void write_halving(const Table& table, Op op, const Batch& rows, std::size_t from,
-                     std::size_t to);
+  void write_carefully(const Table& table, Op op, const Batch& rows);
+  void write_halving(const Table& table, Op op, const Batch& rows,
+                     std::span<const std::size_t> chosen, std::vector<Refusal>& refusals);
   void refuse(const Table& table, Row row, const std::string& column, const std::string& reason);
   void flush();
 

@@ -17,6 +17,9 @@ class GroupSync {
     for (const TableRun* table : group) {
       order_ = std::max(order_, table->care.order);
     }
+    for (TableRun* table : group) {
+      table->care.order = order_;  // So that none of them skips its look.
+    }
   }
 
   void run(Reader& source, const std::string& exact_position) {
@@ -34,6 +37,10 @@ class GroupSync {
     } else {
       each([&](std::size_t i) { turns_[i].compare(); });
       remove_extra(order_ == RemovalOrder::First);
+      if (order_ == RemovalOrder::First) {
+        // A foreign key may have cascaded to rows that the source still has.
+        each([&](std::size_t i) { turns_[i].compare(); });
+      }
       each([&](std::size_t i) {
         turns_[i].write_changes();
         turns_[i].write_missing();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/capture.h"
+#include "engine/group.h"
 #include "engine/stream.h"
 
 namespace rowtide {
@@ -11,6 +12,15 @@ namespace {
 // A position that is lost again as soon as it is pinned will not be healed by more of the same.
 constexpr int kMostLosses = 2;
 
+// Changes that are right together can be refused one by one, as when a key that others refer to
+// changes; and the log keeps the bad version of a row that was mended and then resynced.
+bool may_pass_by_comparison(const TableRun* table) {
+  const std::optional<Recopy>& recopy = table->state.recopy;
+  return table->error && table->error->kind() == ErrorKind::Failed &&
+         !table->plan.rejects_bad_rows() &&
+         ((table->ledger.conflicted && table->constrained()) || (recopy && recopy->where.empty()));
+}
+
 }  // namespace
 
 bool LogRun::stream(const Pass& pass, const Tables& tables, const std::string& planned_at) {
@@ -18,6 +28,7 @@ bool LogRun::stream(const Pass& pass, const Tables& tables, const std::string& p
   const std::string start = run_.state.position;
   std::optional<Error> error;
   std::string furthest;
+  bool in_recopy = false;
   since_catalog_ = {};
   {
     Stream stream(pass, tables, start, planned_at);
@@ -31,6 +42,7 @@ bool LogRun::stream(const Pass& pass, const Tables& tables, const std::string& p
     error = caught([&] { stream.run(run_.options.follow ? tick : nullptr); });
     run_.state.position = stream.committed();
     furthest = stream.furthest_read();
+    in_recopy = stream.ended_in_recopy();
   }
   if (!error || run_.state.position != start) {
     progressed_ = true;
@@ -38,8 +50,8 @@ bool LogRun::stream(const Pass& pass, const Tables& tables, const std::string& p
     care_.replans = 0;
   }
   if (!error ||
-      (!careful_until_.empty() && log_of(run_.job).reached(run_.state.position, careful_until_) &&
-       careful_until_ != start)) {
+      (!in_recopy && !careful_until_.empty() &&
+       log_of(run_.job).reached(run_.state.position, careful_until_) && careful_until_ != start)) {
     care_ = {};
     careful_until_.clear();
   }
@@ -54,6 +66,12 @@ bool LogRun::stream(const Pass& pass, const Tables& tables, const std::string& p
   }
   if (error && (error->kind() == ErrorKind::BadRow || error->kind() == ErrorKind::Conflict)) {
     careful_until_ = furthest;
+  }
+  const auto stuck = std::ranges::find_if(tables, may_pass_by_comparison);
+  if (!in_recopy && stuck != tables.end() && compare_instead(pass, (*stuck)->label())) {
+    care_ = {};
+    careful_until_.clear();
+    return false;
   }
   return !error || recover(tables, *error);
 }
@@ -81,6 +99,40 @@ void LogRun::heal(const Error& loss) {
   give_up_position(run_.job, run_.state, tables, loss);
   for (TableRun* table : tables) {
     run_.collect(*table);
+  }
+}
+
+// Takes the table, and those linked to it, past their changes in the log. False if it cannot.
+bool LogRun::compare_instead(const Pass& pass, const std::string& label) {
+  const auto is_mirror = [](const TableRun* table) {
+    return !table->error && !table->plan.history() && table->state.since.empty();
+  };
+  for (Care care;;) {
+    run_.state = load_state(run_.job.target, run_.job.pipeline.name);
+    const Survey surveyed = run_.survey();
+    const std::vector<Tables> groups =
+        linked_groups(those(surveyed.chosen(), &TableRun::is_logged));
+    const auto group = std::ranges::find_if(groups, [&](const Tables& tables) {
+      return std::ranges::count(tables, label, &TableRun::label) > 0;
+    });
+    if (group == groups.end() || !std::ranges::all_of(*group, is_mirror)) {
+      return false;
+    }
+    for (TableRun* table : *group) {
+      table->care = care;
+      table->owe_recopy({"the target refused one of its changes"});
+    }
+    sync_group_at(pass, *group, log_of(run_.job).exact_snapshot(capture_of(run_.job, *group)),
+                  *run_.job.target.open_writer());
+    const Tables failed =
+        those(*group, [](const TableRun& table) { return table.error.has_value(); });
+    if (failed.empty()) {
+      std::ranges::for_each(*group, [&](TableRun* table) { run_.collect(*table); });
+      return true;
+    }
+    if (!care.escalate(failed[0]->error.value())) {
+      return false;
+    }
   }
 }
 

@@ -33,6 +33,7 @@ class LogRun {
 
   bool recover(const Tables& tables, const Error& error);
   void heal(const Error& loss);
+  bool compare_instead(const Pass& pass, const std::string& label);
   bool between_transactions(const Tables& tables);
   bool catalog_changed(const Tables& tables);
 

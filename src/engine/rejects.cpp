@@ -89,6 +89,7 @@ void Rejects::add(const Hash128& identity, const std::string& key, const std::st
     table_.ledger.rejected_loaded = true;
     table_.ledger.has_rejects = true;
   }
+  doubted_.erase(id);
   if (!pending_.insert(id).second) {
     return;
   }
@@ -105,6 +106,20 @@ void Rejects::remove_if_listed(const Hash128& identity) {
   const std::lock_guard lock(table_.ledger.mutex);
   if (!pending_.contains(id) && table_.ledger.rejected.erase(id) > 0) {
     removed_.add_copy(std::array{Cell::of_text(id_text(id))});
+  }
+}
+
+void Rejects::begin_review() {
+  const std::lock_guard lock(table_.ledger.mutex);
+  doubted_ = table_.ledger.rejected;
+}
+
+void Rejects::end_review() {
+  const std::lock_guard lock(table_.ledger.mutex);
+  for (const std::uint64_t id : std::exchange(doubted_, {})) {
+    if (table_.ledger.rejected.erase(id) > 0) {
+      removed_.add_copy(std::array{Cell::of_text(id_text(id))});
+    }
   }
 }
 

@@ -27,6 +27,11 @@ class Rejects {
            const std::string& reason, const std::string& row);
   void remove_if_listed(const Hash128& identity);
 
+  // Between these two, an entry must be added again or kept, or else it is removed.
+  void begin_review();
+  void keep(const Hash128& identity) { doubted_.erase(id_of(identity)); }
+  void end_review();
+
   bool full() const { return added_.full() || removed_.full(); }
   bool pending() const { return !added_.empty() || !removed_.empty(); }
 
@@ -44,6 +49,7 @@ class Rejects {
   Batch added_;
   Batch removed_;
   std::unordered_set<std::uint64_t> pending_;
+  std::unordered_set<std::uint64_t> doubted_;
 };
 
 }  // namespace rowtide

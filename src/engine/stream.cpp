@@ -268,6 +268,22 @@ void Stream::beside_reader(const std::function<void()>& work) {
   await();
 }
 
+void Stream::recopy(const Tables& group, const std::function<void()>& work) {
+  const Care of_changes = group.front()->care;
+  for (TableRun* table : group) {
+    table->care = care_;
+  }
+  in_recopy_ = true;
+  beside_reader(work);
+  for (TableRun* table : group) {
+    if (table->error) {
+      throw Error(*table->error);
+    }
+    table->care = of_changes;
+  }
+  in_recopy_ = false;
+}
+
 // Does one step of one owed comparison. False if none is owed.
 bool Stream::pay_a_recopy(bool in_steps) {
   const auto owes = [](const TableRun* table) { return table->state.recopy.has_value(); };
@@ -282,20 +298,15 @@ bool Stream::pay_a_recopy(bool in_steps) {
     beside_reader([&] { snapshot = log_.exact_snapshot(capture_of(pass_.job, *group)); });
     pump(snapshot.position, true, kForever);
     drain();
-    beside_reader([&] { sync_group_at(pass_, *group, std::move(snapshot), applier_.writer()); });
+    recopy(*group, [&] { sync_group_at(pass_, *group, std::move(snapshot), applier_.writer()); });
   } else {
-    beside_reader([&] {
+    recopy(*group, [&] {
       first.guard([&] {
         if (!in_steps || !owes_whole_recopy(&first) || !merge_next_range(first)) {
           sync_group(pass_, *group, applier_.writer());
         }
       });
     });
-  }
-  for (TableRun* table : *group) {
-    if (table->error) {
-      throw Error(*table->error);
-    }
   }
   refresh_lanes();
   return true;

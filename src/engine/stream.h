@@ -22,7 +22,10 @@ class Stream {
          std::string planned_at);
 
   // See ChangeApplier::take_care.
-  void take_care(const Care& care, const std::string& until) { applier_.take_care(care, until); }
+  void take_care(const Care& care, const std::string& until) {
+    care_ = care;
+    applier_.take_care(care, until);
+  }
 
   // Without `tick`, returns once it has caught up. With it, goes on, and calls it about every
   // second with nothing uncommitted and no connection to the target in use, until it returns false.
@@ -32,6 +35,7 @@ class Stream {
 
   const std::string& committed() const { return committed_; }
   const std::string& furthest_read() const { return transaction_; }
+  bool ended_in_recopy() const { return in_recopy_; }
 
  private:
   // What the reading thread knows of a table, apart from the applying thread.
@@ -53,6 +57,7 @@ class Stream {
   void await();
   void drain();
   void beside_reader(const std::function<void()>& work);
+  void recopy(const Tables& group, const std::function<void()>& work);
   bool pay_a_recopy(bool in_steps);
   bool merge_next_range(TableRun& table);
   void refresh_lanes();
@@ -76,6 +81,9 @@ class Stream {
   std::int64_t goal_micros_ = 0;
   std::int64_t read_micros_ = 0;
   bool behind_ = true;  // The first goal has not been reached.
+
+  Care care_;  // For recopies, which meet the same rows however far the log has moved on.
+  bool in_recopy_ = false;
 
   // The table whose recopy is under way a range at a time.
   TableRun* stepping_ = nullptr;

@@ -128,6 +128,12 @@ void link_by_foreign_keys(const Tables& tables) {
       if (const auto parent = by_target.find(name); parent != by_target.end()) {
         table->parents.push_back(parent->second);
         parent->second->referenced = true;
+        if (parent->second->is_logged() != table->is_logged()) {
+          table->plan.notes.push_back(
+              fmt::format("it refers to {}, and only one of them is in log mode: give both the "
+                          "same mode, or the foreign key may refuse rows",
+                          parent->second->label()));
+        }
       }
     }
   }

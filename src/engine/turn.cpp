@@ -185,11 +185,29 @@ void Turn::compare() {
     seen_.emplace(pass_.job, table_, false);
     comparison.observe = [this](Row source, Row mapped) { seen_->note(source, mapped); };
   }
+  review_rejects(comparison);
   differences_ = rowtide::compare(pass_.job, plan_, &source_, &writer_.reader(), comparison);
   guard_against_mass_delete(plan_, *differences_);
   table_.ledger.sequence = std::max(table_.ledger.sequence.load(), differences_->highest_sequence);
   if (looks) {
     table_.progress.look_took_micros = stopwatch.micros();
+  }
+}
+
+// A listed row that has since been deleted or changed back is never delivered again, so a whole
+// comparison clears the list of those that it does not refuse anew. Keys show only the deleted.
+void Turn::review_rejects(Comparison& comparison) {
+  Rejects& rejects = delivery_.rejects();
+  const bool is_partial = work_ == Work::Refresh || is_paced(table_) ||
+                          (table_.state.recopy && table_.state.recopy->existing_only);
+  if (!rejects.any() || is_partial || work_ == Work::Load) {
+    return;
+  }
+  rejects.begin_review();
+  if (comparison.keys_only) {
+    comparison.observe = [&rejects, width = plan_.key.size()](Row /*source*/, Row mapped) {
+      rejects.keep(hash_cells(mapped.first(width)));
+    };
   }
 }
 
@@ -228,6 +246,10 @@ void Turn::write_missing() {
   if (!differences_ || work_ == Work::Refresh || work_ == Work::Load) {
     return;
   }
+  // The target may take a missing key and an extra one for the same, as it does 1 day and 24 hours.
+  if (plan_.keyed() && !plan_.history() && !table_.referenced) {
+    remove_extra();
+  }
   const Differences& found = *differences_;
   const std::int64_t budget = rows_to_bring_in();
   const std::int64_t read_before = counts_.read;
@@ -244,6 +266,7 @@ void Turn::write_missing() {
   if (work_ == Work::Mend && !mends_behind_) {
     counts_.read = read_before + found.source_rows;
   }
+  wrote_missing_ = true;
   counts_ += delivery_.finish();
 }
 
@@ -268,6 +291,14 @@ void Turn::remove_extra() {
     delivery_.remove(identities);
   });
   counts_ += delivery_.finish();
+  // Where removals had to wait for the writes, one may have taken such a twin with it.
+  if (wrote_missing_ && differences_->extra.rows() > 0 && plan_.keyed() && !plan_.history() &&
+      !is_paced(table_)) {
+    const RowCounts before = counts_;
+    fetch(differences_->missing, rows_to_bring_in());
+    counts_ = before;
+    counts_.written += delivery_.finish().written;
+  }
 }
 
 void Turn::move_position() {
@@ -281,6 +312,8 @@ void Turn::move_position() {
 
 RowCounts Turn::finish(std::vector<StateRecord>& records) {
   TableState& state = table_.state;
+  delivery_.rejects().end_review();
+  counts_ += delivery_.finish();
   if (seen_) {
     seen_->finish(records);
   }

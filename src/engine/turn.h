@@ -43,6 +43,7 @@ class Turn {
   void send_without_repeats(const Batch& rows);
   void poll();
   void refresh();
+  void review_rejects(Comparison& comparison);
   void fetch(const SpilledRows& keys, std::int64_t budget);
   std::int64_t rows_to_bring_in() const;
   void report_null_keys();
@@ -63,6 +64,7 @@ class Turn {
   std::unordered_set<std::uint64_t> unflushed_keys_;
   RowCounts counts_;
   bool has_null_keys_ = false;
+  bool wrote_missing_ = false;
   bool removed_ = false;
 };
 

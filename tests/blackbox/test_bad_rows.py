@@ -3,7 +3,7 @@
 import pytest
 
 from support import at
-from support.items import COLUMNS, POLL, assert_same, both_modes, change, fill, item
+from support.items import COLUMNS, POLL, assert_same, both_modes, change, every_mode, fill, item
 from support.runner import ANY, FAILED
 
 
@@ -113,3 +113,29 @@ def test_row_too_large_for_a_document_is_rejected(rowtide, postgres, mongodb):
     assert rowtide.sync(postgres, mongodb, on_bad_row="reject").counts("rejected") == (1,)
     assert mongodb.values("t", "id") == [1, 3]
     assert mongodb.count("_rowtide_rejects") == 1
+
+
+@every_mode
+def test_rejected_row_that_is_deleted_leaves_the_list(rowtide, postgres, database, mode):
+    copy = database("postgres")
+    options = {"types": "v=varchar(3)", "on_bad_row": "reject", **mode}
+    fill(postgres, 3)
+    rowtide.sync(postgres, copy, **options)
+    postgres.execute("UPDATE t SET v = 'longer' WHERE id < 3")
+    rowtide.sync(postgres, copy, **options)
+    postgres.delete("t", id=1)
+    rowtide.sync(postgres, copy, **options)
+    assert copy.values("_rowtide_rejects", "row_key") == ['{"id": 2}']
+
+
+def test_resync_gets_past_a_bad_version_in_the_log(rowtide, postgres, database):
+    copy = database("postgres")
+    options = {"types": "v=varchar(3)", "mode": "log"}
+    fill(postgres, 2)
+    rowtide.sync(postgres, copy, **options)
+    change(postgres, 1, "longer", 9)
+    assert "`resync`" in rowtide.sync(postgres, copy, expect=FAILED, **options).text
+    postgres.add_column("t", "z", "int", 1)  # Keeps the two versions from being collapsed.
+    change(postgres, 1, "ok", 10)
+    rowtide.resync(postgres, copy, table="t", **options)
+    assert_same(postgres, copy)
