@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.cases import copies, cursor, latency, logs, verification
+from bench.cases import copies, cursor, latency, logs, odbc, verification
 from bench.lab import Lab
 from bench.results import Result
 
@@ -12,6 +12,7 @@ CASES: dict[str, Case] = {
     "copy-postgres": copies.to_postgres,
     "copy-mongodb": copies.to_mongodb,
     "copy-sqlite": copies.through_sqlite,
+    "copy-odbc": odbc.from_postgres,
     "cursor-merge": cursor.merge,
     "cursor-deletes": cursor.deletes,
     "cursor-idle": cursor.idle,

@@ -1,0 +1,8 @@
+# Programs that benchmark cases build when they need them.
+pkg_check_modules(UNIXODBC REQUIRED IMPORTED_TARGET odbc)
+
+add_executable(odbc_fetch EXCLUDE_FROM_ALL odbc_fetch.cpp)
+target_link_libraries(odbc_fetch PRIVATE PkgConfig::UNIXODBC)
+
+add_executable(odbc_read EXCLUDE_FROM_ALL odbc_read.cpp)
+target_link_libraries(odbc_read PRIVATE rowtide_any_odbc)
