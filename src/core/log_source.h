@@ -21,6 +21,8 @@ struct Capture {
   std::string id;             // Random lower-case hex, stored before anything is named after it.
   std::vector<Table> tables;  // As described, with the key that the pipeline uses.
   Fidelity fidelity = Fidelity::Portable;  // Of the columns that the tables gain later.
+  // For each table, or empty: the columns that nothing looks at, whose cells may be left NULL.
+  std::vector<std::vector<std::string>> unread;
   std::stop_token stop;  // Ends a wait for other clients' transactions, with Interrupted.
 };
 

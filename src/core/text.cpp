@@ -64,6 +64,15 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
 }
 
+bool may_mention(std::string_view sql, std::string_view name) {
+  const auto bare = [](std::string_view text) {
+    std::string folded = lower(text);
+    std::erase_if(folded, [](char c) { return c == '"' || c == ']'; });
+    return folded;
+  };
+  return !sql.empty() && bare(sql).find(bare(name)) != std::string::npos;
+}
+
 std::size_t count_characters(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(
       text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));

@@ -14,6 +14,9 @@ std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+// False only if the SQL cannot refer to that name, however it is quoted.
+bool may_mention(std::string_view sql, std::string_view name);
+
 // Of valid UTF-8.
 std::size_t count_characters(std::string_view text);
 

@@ -169,6 +169,17 @@ void add_with_parents(TableRun* table, std::set<TableRun*>& waiting, Tables& ord
   ordered.push_back(table);
 }
 
+std::vector<std::string> unread_columns(const TablePlan& plan) {
+  std::vector<std::string> names;
+  for (const Column& column : plan.source.columns) {
+    if (std::ranges::count(plan.read, column.name, &Column::name) == 0 &&
+        !may_mention(plan.options.where.value_or(""), column.name)) {
+      names.push_back(column.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void add_growth(Growth& growth, const TableRun& table) {
@@ -287,6 +298,7 @@ Capture capture_of(const Job& job, const Tables& tables) {
   Capture capture{.id = tables.front()->plan.target.writer_id, .stop = job.stop};
   for (const TableRun* table : tables) {
     capture.tables.push_back(table->plan.source);
+    capture.unread.push_back(unread_columns(table->plan));
     capture.fidelity = table->plan.same_engine ? Fidelity::Native : Fidelity::Portable;
   }
   return capture;

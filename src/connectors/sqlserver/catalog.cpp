@@ -149,6 +149,25 @@ void choose_key(Relation& relation) {
 
 }  // namespace
 
+std::optional<std::vector<sql::TextRow>> if_allowed(odbc::Connection& connection,
+                                                    const std::string& select) {
+  try {
+    return connection.query(select);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Transient) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+std::string recovery_fork(odbc::Connection& connection) {
+  const auto rows = if_allowed(
+      connection,
+      "SELECT recovery_fork_guid FROM sys.database_recovery_status WHERE database_id = DB_ID()");
+  return rows && !rows->empty() ? rows->front()[0].value_or("") : "";
+}
+
 Database identify(odbc::Connection& connection) {
   const std::vector<sql::TextRow> rows = connection.query(
       "SELECT name, CAST(SERVERPROPERTY('ServerName') AS nvarchar(128)), group_database_id, "

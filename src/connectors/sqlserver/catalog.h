@@ -11,6 +11,14 @@
 
 namespace rowtide::sqlserver {
 
+// Nothing if the login may not run it, or this kind of server lacks the view.
+std::optional<std::vector<sql::TextRow>> if_allowed(odbc::Connection& connection,
+                                                    const std::string& select);
+
+// Changes when the database is restored to an earlier point, which winds rowversions and the change
+// logs back. Empty if the server does not tell.
+std::string recovery_fork(odbc::Connection& connection);
+
 struct Database {
   std::string name;
   std::string identity;

@@ -5,6 +5,8 @@
 #include "connectors/sqlserver/catalog.h"
 #include "connectors/sqlserver/dialect.h"
 #include "connectors/sqlserver/grants.h"
+#include "connectors/sqlserver/log_catalog.h"
+#include "connectors/sqlserver/log_source.h"
 #include "connectors/sqlserver/settings.h"
 #include "connectors/sqlserver/sqlserver.h"
 #include "connectors/sqlserver/types.h"
@@ -46,19 +48,6 @@ class SnapshotReader : public odbc::LeasedReader {
   std::int64_t settled_;
 };
 
-// Nothing if the login may not run it, or this kind of server lacks the view.
-std::optional<std::vector<sql::TextRow>> if_allowed(odbc::Connection& connection,
-                                                    const std::string& select) {
-  try {
-    return connection.query(select);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Transient) {
-      throw;
-    }
-    return std::nullopt;
-  }
-}
-
 class SqlServerSource : public Source {
  public:
   explicit SqlServerSource(const Url& url)
@@ -98,6 +87,7 @@ class SqlServerSource : public Source {
         tables[i] = as_source(std::move(relation->table), database, fork);
       }
     }
+    add_log_versions(*connection, tables);
     return tables;
   }
 
@@ -165,15 +155,9 @@ class SqlServerSource : public Source {
     return found;
   }
 
- private:
-  // Changes when the database is restored to an earlier point, which winds rowversions back.
-  static std::string recovery_fork(odbc::Connection& connection) {
-    const auto rows = if_allowed(
-        connection,
-        "SELECT recovery_fork_guid FROM sys.database_recovery_status WHERE database_id = DB_ID()");
-    return rows && !rows->empty() ? rows->front()[0].value_or("") : "";
-  }
+  LogSource* log() override { return log_.get(); }
 
+ private:
   // A replica, and a view of another database, know nothing of the writers that are at work.
   static Table as_source(Table table, const Database& database, const std::string& fork) {
     table.version += " " + fork;
@@ -187,6 +171,7 @@ class SqlServerSource : public Source {
 
   std::string open_select_ = fmt::format(kOpenTransactions, literal(kReaderName));
   odbc::ConnectionPool pool_;
+  std::unique_ptr<LogSource> log_ = make_log(*this, pool_);
 };
 
 }  // namespace

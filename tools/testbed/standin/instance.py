@@ -14,7 +14,10 @@ VIEWS = {
     "schemas": "schema_id int, name varchar_ignorecase",
     "objects": "object_id int, schema_id int, name varchar_ignorecase, type varchar, "
     "is_ms_shipped int",
-    "partitions": "object_id int, index_id int, rows bigint",
+    "partitions": "object_id int, index_id int, rows bigint, partition_id bigint",
+    "tables": "object_id int, is_tracked_by_cdc int",
+    "internal_tables": "object_id int, parent_object_id int, internal_type int",
+    "change_tracking_tables": "object_id int, begin_version bigint",
     "types": "user_type_id int, name varchar",
     "columns": "object_id int, column_id int, name varchar, user_type_id int, system_type_id int, "
     "max_length int, precision int, scale int, collation_name varchar, is_nullable bit, "
@@ -117,7 +120,8 @@ class Database:
             ),
         )
         self._fill(
-            "partitions", ((self.id_of((s, t)), 1, int(rows)) for s, t, _, rows in tables if rows)
+            "partitions",
+            ((self.id_of((s, t)), 1, int(rows), 0) for s, t, _, rows in tables if rows),
         )
         constraints = self._select("constraint_name", "table_constraints")
         owners = {name: self.id_of((s, t)) for s, t, name in constraints}

@@ -162,6 +162,7 @@ class Connection:
             r"SCHEMA_NAME\(\)": lambda: "dbo",
             r"(?:SCHEMA|DB)_ID\(\)": lambda: 1,
             r"(?:USER_NAME|SUSER_SNAME)\(\)": lambda: self.client.login,
+            r"CHANGE_TRACKING_CURRENT_VERSION\(\)": lambda: None,
             r"@@SPID": lambda: self.client.number,
             r"@@REQUESTS": lambda: database.requests,
             r"@result": lambda: self.lock_result,
