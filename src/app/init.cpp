@@ -125,8 +125,7 @@ std::string defaults(const CommandLine& line, const TableOptions& given) {
 
 std::vector<Table> chosen_tables(Source& source, const Pipeline& pipeline, const SourceInfo& info) {
   std::vector<DescribeRequest> requests;
-  for (const Selection& table :
-       select_tables(pipeline, source.list_tables(), info.default_schema)) {
+  for (const Selection& table : select_tables(pipeline, source.list_tables(), info)) {
     if (table.error) {
       throw Error(table.error->kind(), table.error->what(), table.error->hint());
     }

@@ -1,8 +1,9 @@
 add_subdirectory(mongodb)
 add_subdirectory(odbc)
+add_subdirectory(oracle)
 add_subdirectory(postgres)
 add_subdirectory(sqlite)
 add_subdirectory(sqlserver)
 
 rowtide_layer(connectors USES core LIBRARIES
-  rowtide_any_odbc rowtide_mongodb rowtide_postgres rowtide_sqlite rowtide_sqlserver)
+  rowtide_any_odbc rowtide_mongodb rowtide_oracle rowtide_postgres rowtide_sqlite rowtide_sqlserver)

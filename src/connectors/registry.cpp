@@ -6,6 +6,7 @@
 
 #include "connectors/mongodb/mongodb.h"
 #include "connectors/odbc/odbc.h"
+#include "connectors/oracle/oracle.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
 #include "connectors/sqlserver/sqlserver.h"
@@ -26,6 +27,7 @@ constexpr std::array kConnectors{
     Connector{"sqlite", sqlite::open_source, sqlite::open_target},
     Connector{"mongodb", mongodb::open_source, mongodb::open_target},
     Connector{"mongodb+srv", mongodb::open_source, mongodb::open_target},
+    Connector{"oracle", oracle::open_source, oracle::open_target},
     Connector{"sqlserver", sqlserver::open_source, sqlserver::open_target},
     Connector{"mssql", sqlserver::open_source, sqlserver::open_target},
     Connector{"odbc", any_odbc::open_source, any_odbc::open_target},

@@ -45,6 +45,8 @@ struct SourceInfo {
   bool text_cursors = false;    // Times are stored as ISO 8601 text, so text can be a cursor.
   bool sees_open_work = false;  // open_transactions() lists all that could yet commit a row.
   bool has_snapshots = true;    // Without, a scan may meet a row again that moved while it ran.
+  // Schemas belong to users, so a pipeline that names no table means only `default_schema`.
+  bool has_user_schemas = false;
 };
 
 struct SourceClock {

@@ -182,13 +182,15 @@ std::vector<std::size_t> match_tables(const std::string& pattern,
 }
 
 std::vector<Selection> select_tables(const Pipeline& pipeline, const std::vector<TableName>& listed,
-                                     const std::string& default_schema) {
+                                     const SourceInfo& source) {
+  const std::string& default_schema = source.default_schema;
   Candidates candidates;
   const auto selects = [](const TableEntry& entry) { return !entry.options.skip.value_or(false); };
   const auto first_selecting = std::ranges::find_if(pipeline.tables, selects);
   if (first_selecting == pipeline.tables.end()) {
     for (const TableName& name : listed) {
-      candidates[name].wanted = !is_ours(name);
+      candidates[name].wanted =
+          !is_ours(name) && (!source.has_user_schemas || name.schema == default_schema);
     }
   }
   for (const TableEntry& entry : pipeline.tables) {

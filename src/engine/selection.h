@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/source.h"
 #include "engine/pipeline.h"
 
 namespace rowtide {
@@ -21,7 +22,7 @@ struct Selection {
 
 // Throws Configuration for a wrong pattern, or if nothing is selected.
 std::vector<Selection> select_tables(const Pipeline& pipeline, const std::vector<TableName>& listed,
-                                     const std::string& default_schema);
+                                     const SourceInfo& source);
 
 // The positions in `tables` that a name, glob or /regex/ means: by exact spelling if that matches
 // anything, else ignoring case. Throws Configuration if a name is ambiguous.

@@ -203,7 +203,7 @@ Tables Survey::chosen() const {
 Survey survey(const Job& job, const Endpoints& endpoints, const PipelineState& state,
               const std::vector<Request>& requests, const Growth& growth) {
   std::vector<Selection> selections =
-      select_tables(job.pipeline, list_tables(job, state), endpoints.source.default_schema);
+      select_tables(job.pipeline, list_tables(job, state), endpoints.source);
   std::vector<DescribeRequest> questions;
   for (const Selection& selection : selections) {
     DescribeRequest& question = questions.emplace_back(describe_request(selection, endpoints));

@@ -40,19 +40,22 @@ std::size_t most_bytes(Kind kind, const Cell& cell) {
   return (is_text ? cell.size : kSpelledLength) * sizeof(char16_t);
 }
 
-Binding binding_for(Kind kind, std::size_t longest, bool long_as_unsized) {
+Binding binding_for(Kind kind, std::size_t longest, const Settings& settings) {
   if (is_fixed(kind)) {
     return kind == Kind::Float ? Binding{SQL_C_DOUBLE, SQL_DOUBLE}
                                : Binding{SQL_C_SBIGINT, SQL_BIGINT};
   }
   const bool bytes = kind == Kind::Bytes;
-  const std::size_t unit = bytes ? 1 : sizeof(char16_t);
-  Binding binding =
-      bytes ? Binding{SQL_C_BINARY, SQL_VARBINARY} : Binding{SQL_C_WCHAR, SQL_WVARCHAR};
-  if (longest <= kShortBytes) {
-    binding.size = kShortBytes / unit;
-  } else if (!long_as_unsized) {
-    binding.sql_type = bytes ? SQL_LONGVARBINARY : SQL_WLONGVARCHAR;
+  const bool wide = !bytes && !settings.utf8;
+  const std::size_t unit = wide ? sizeof(char16_t) : 1;
+  Binding binding = wide ? Binding{SQL_C_WCHAR, SQL_WVARCHAR} : Binding{SQL_C_CHAR, SQL_VARCHAR};
+  binding = bytes ? Binding{SQL_C_BINARY, SQL_VARBINARY} : binding;
+  const std::size_t narrow_limit = bytes ? kShortRawBytes : kShortUtf8Bytes;
+  if (const std::size_t limit = settings.utf8 ? narrow_limit : kShortBytes; longest <= limit) {
+    binding.size = limit / unit;
+  } else if (!settings.long_as_unsized) {
+    const SQLSMALLINT long_text = wide ? SQL_WLONGVARCHAR : SQL_LONGVARCHAR;
+    binding.sql_type = bytes ? SQLSMALLINT{SQL_LONGVARBINARY} : long_text;
     binding.size = longest / unit;
   }
   return binding;
@@ -112,8 +115,11 @@ long ArrayStatement::encode(const Parameter& parameter, const Cell& cell, char* 
   } else if (kind == Kind::Uuid || kind == Kind::ObjectId) {
     append_text(text_, cell);
   }
-  const std::size_t units =
-      write_utf16(text_.empty() ? cell.bytes() : text_, reinterpret_cast<char16_t*>(slot));
+  const std::string_view text = text_.empty() ? cell.bytes() : text_;
+  if (statement_.connection().settings().utf8) {
+    return std::ranges::copy(text, slot).out - slot;
+  }
+  const std::size_t units = write_utf16(text, reinterpret_cast<char16_t*>(slot));
   return static_cast<long>(units * sizeof(char16_t));
 }
 
@@ -130,7 +136,7 @@ void ArrayStatement::bind(std::size_t index, const Batch& rows, std::size_t firs
     longest = std::max(longest, parameter.lengths[i]);
   }
   const Binding binding = binding_for(parameter.type.kind, static_cast<std::size_t>(longest),
-                                      statement_.connection().settings().long_as_unsized);
+                                      statement_.connection().settings());
   statement_.check(SQLBindParameter(statement_.handle(), static_cast<SQLUSMALLINT>(index + 1),
                                     SQL_PARAM_INPUT, binding.c_type, binding.sql_type, binding.size,
                                     0, slots, static_cast<SQLLEN>(parameter.width),

@@ -14,6 +14,11 @@
 
 namespace rowtide::odbc {
 
+// With Settings::utf8, longer text and bytes are bound as ODBC's long types. These are Oracle's
+// limits for a VARCHAR2 and a RAW.
+inline constexpr std::size_t kShortUtf8Bytes = 4000;
+inline constexpr std::size_t kShortRawBytes = 2000;
+
 class ArrayStatement {
  public:
   // `text` has one ? for each of `columns`, in their order.

@@ -5,6 +5,7 @@
 #include <sqlext.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/convert.h"
 #include "core/row_hash.h"
@@ -196,20 +197,24 @@ void Reader::answer(std::span<const Question> questions) {
 std::vector<Value> split_evenly(Connection& connection, const Dialect& dialect, const Table& table,
                                 std::int64_t rows_per_range) {
   const std::int64_t ranges = table.estimated_rows / std::max<std::int64_t>(rows_per_range, 1);
-  if (ranges < 2 || table.key.empty() || table.find(table.key[0])->type.kind != Kind::Int) {
+  const Column* key = table.key.empty() ? nullptr : table.find(table.key[0]);
+  if (ranges < 2 || key == nullptr ||
+      (key->type.kind != Kind::Int && key->type.kind != Kind::Decimal)) {
     return {};
   }
-  const sql::TextRow ends =
-      connection
-          .query(fmt::format("SELECT MIN({0}), MAX({0}) FROM {1}", dialect.quote(table.key[0]),
-                             sql::from_item(dialect, table)))
-          .at(0);
-  const std::int64_t low = std::stoll(ends[0].value_or("0"));
-  const std::int64_t high = std::stoll(ends[1].value_or("0"));
+  const auto extreme = [&](const char* which) {
+    return dialect.readable(*key, fmt::format("{}({})", which, dialect.quote(key->name)));
+  };
+  const sql::TextRow ends = connection
+                                .query(fmt::format("SELECT {}, {} FROM {}", extreme("MIN"),
+                                                   extreme("MAX"), sql::from_item(dialect, table)))
+                                .at(0);
+  const std::int64_t low = std::strtoll(ends[0].value_or("").c_str(), nullptr, 10);
+  const std::int64_t high = std::strtoll(ends[1].value_or("").c_str(), nullptr, 10);
   const std::int64_t step = high / ranges - low / ranges;
   std::vector<Value> cuts;
   for (std::int64_t cut = low; step > 0 && std::ssize(cuts) < ranges - 1;) {
-    cuts.emplace_back(Cell::of_int(cut += step));
+    cuts.push_back(parse_value(std::to_string(cut += step), key->type.kind).value_or(Value()));
   }
   return cuts;
 }

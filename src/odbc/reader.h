@@ -20,6 +20,11 @@ class Reader : public rowtide::Reader {
   void scan(const Scan& scan, const BatchSink& sink) override;
   std::vector<Probe> probe(const std::vector<ProbeRequest>& requests) override;
 
+ protected:
+  Connection& own_connection() const { return connection_; }
+  const Dialect& own_dialect() const { return dialect_; }
+  void check_filter(const Table& table, const std::string& where);
+
  private:
   // A SELECT, and what to do with each of its rows.
   struct Question {
@@ -34,7 +39,6 @@ class Reader : public rowtide::Reader {
   void deliver(const Scan& scan, const std::string& condition, const BatchSink& sink);
   Question ask_highest(const ProbeRequest& request, Probe& probe) const;
   void answer(std::span<const Question> questions);
-  void check_filter(const Table& table, const std::string& where);
 
   Connection& connection_;
   const Dialect& dialect_;
@@ -53,7 +57,7 @@ class LeasedReader : public Reader {
   Lease lease_;
 };
 
-// Source::split for a key that starts with an integer, in even steps between its extremes.
+// Source::split for a key that starts with a number, in even steps between its extremes.
 std::vector<Value> split_evenly(Connection& connection, const Dialect& dialect, const Table& table,
                                 std::int64_t rows_per_range);
 

@@ -128,7 +128,10 @@ Rows::Field Rows::field_for(const Column& column, const ResultColumn& described)
     return field;
   }
   const bool scalar = is_scalar(described.sql_type);
-  field.c_type = scalar || settings.utf8 ? SQL_C_CHAR : SQL_C_WCHAR;
+  // Oracle would pass a national column through the database's character set to make it narrow.
+  const bool national = described.sql_type <= SQL_WCHAR && described.sql_type >= SQL_WLONGVARCHAR;
+  const bool narrow = settings.utf8 && !(national && settings.exact_lengths);
+  field.c_type = scalar || narrow ? SQL_C_CHAR : SQL_C_WCHAR;
   field.c_type = is_binary(described.sql_type) ? short{SQL_C_BINARY} : field.c_type;
   field.is_long = !settings.exact_lengths ||
                   (!scalar && (described.size == 0 || described.size > kLongestBound));

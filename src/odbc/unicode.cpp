@@ -2,6 +2,7 @@
 
 #include <unicode/ustring.h>
 
+#include <bit>
 #include <cstdint>
 
 namespace rowtide::odbc {
@@ -49,6 +50,21 @@ std::string to_utf8(std::u16string_view text) {
   std::string narrow(text.size() * kMostBytesPerUnit, '\0');
   narrow.resize(write_utf8(text, narrow.data(), kReplacement).value_or(0));
   return narrow;
+}
+
+Characters new_characters(const Batch& rows, std::size_t column, const Characters& known) {
+  Characters found;
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    const Cell& cell = rows.row(row)[column];
+    const std::string_view text = cell.is_null() ? "" : cell.bytes();
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const int size = std::countl_one(static_cast<unsigned char>(text[at]));
+      if (size > 1 && !known.contains(text.substr(at, size))) {
+        found.emplace(text.substr(at, size));
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace rowtide::odbc

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -19,5 +20,10 @@ std::optional<std::string_view> to_utf8(std::u16string_view text, Arena& arena);
 
 // For names and messages: half of a surrogate pair becomes U+FFFD.
 std::string to_utf8(std::u16string_view text);
+
+using Characters = std::set<std::string, std::less<>>;
+
+// Those of a column's characters beyond ASCII that are not yet `known`.
+Characters new_characters(const Batch& rows, std::size_t column, const Characters& known);
 
 }  // namespace rowtide::odbc

@@ -67,7 +67,12 @@ std::string Changes::select_changed(std::size_t column) const {
 }
 
 std::string Changes::select(const std::string& list) const {
-  return staged_ ? fmt::format("SELECT {} FROM {} AS s", list, dialect_.stage()) : "SELECT " + list;
+  return staged_ ? fmt::format("SELECT {} FROM {}{}", list, dialect_.stage(), dialect_.alias("s"))
+                 : "SELECT " + list;
+}
+
+std::string Changes::select_stored() const {
+  return fmt::format("SELECT 1 FROM {}{} WHERE {}", name_, dialect_.alias("t"), key_matches());
 }
 
 std::string Changes::key_matches() const {
@@ -173,13 +178,12 @@ std::string Changes::update() const {
 }
 
 std::string Changes::insert_missing() const {
-  return fmt::format("{} {} WHERE NOT EXISTS (SELECT 1 FROM {} AS t WHERE {})",
-                     insert_into("", columns_), select(join(values_, ", ")), name_, key_matches());
+  return fmt::format("{} {} WHERE NOT EXISTS ({})", insert_into("", columns_),
+                     select(join(values_, ", ")), select_stored());
 }
 
 std::string Changes::select_matched(const std::string& list) const {
-  return fmt::format("{} WHERE EXISTS (SELECT 1 FROM {} AS t WHERE {})", select(list), name_,
-                     key_matches());
+  return fmt::format("{} WHERE EXISTS ({})", select(list), select_stored());
 }
 
 std::string Changes::remove() const {

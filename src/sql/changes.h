@@ -54,6 +54,7 @@ class Changes {
  private:
   bool is_updated(std::size_t column) const;
   std::string select(const std::string& list) const;
+  std::string select_stored() const;
   std::string key_matches() const;
   Strings key_values() const;
   std::string key_in(const Strings& values, const std::string& from) const;

@@ -73,6 +73,12 @@ class Connection {
   virtual void load(const Batch& rows) = 0;
   virtual void end_load() = 0;
 
+  // Makes Dialect::stage() an empty table of these columns, and is done with it.
+  virtual void open_stage(const std::vector<Column>& columns) {
+    send(dialect().create_stage(columns));
+  }
+  virtual void close_stage() { send("DROP TABLE " + dialect().stage()); }
+
   // Of a table that exists, as this connection's transaction sees it.
   virtual TableFacts facts(const TableName& table) = 0;
 };

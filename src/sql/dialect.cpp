@@ -63,6 +63,11 @@ std::string Dialect::merge(const Merge& merge) const {
                      merge.insert.empty() ? "" : " WHEN NOT MATCHED THEN ", merge.insert);
 }
 
+std::string Dialect::one_row(const Strings& names, const Strings& values) const {
+  return fmt::format("(SELECT * FROM (VALUES ({})) AS v ({}))", join(values, ", "),
+                     join(names, ", "));
+}
+
 std::string Dialect::create_stage(const std::vector<Column>& columns) const {
   Strings parts;
   for (const Column& column : columns) {

@@ -42,6 +42,9 @@ class Dialect {
   virtual std::string table_name(const TableName& name) const;
   virtual std::string text_literal(std::string_view text) const;
 
+  // What follows a table or a subquery to give it this name (already quoted).
+  virtual std::string alias(const std::string& name) const { return " AS " + name; }
+
   // Stands for the cell at `index` (from 0) in Connection::send_each.
   virtual std::string parameter(std::size_t index) const = 0;
 
@@ -78,6 +81,9 @@ class Dialect {
   // unique indexes are taken to be checked only as a statement ends.
   virtual bool has_upsert() const { return true; }
   virtual std::string merge(const Merge& merge) const;
+
+  // A subquery that gives these values under these names, as a Merge's source.
+  virtual std::string one_row(const Strings& names, const Strings& values) const;
 
   // A connection stages one write at a time, so the name needs nothing of the table's.
   virtual std::string stage() const { return "_rowtide_stage"; }
@@ -129,9 +135,13 @@ class Dialect {
   // What stands between a table's name and a new column in ALTER TABLE.
   virtual std::string add_column() const { return "ADD COLUMN"; }
 
-  // The types of a name within a primary key, and of any text, in Rowtide's own tables.
+  // The types of a name within a primary key, of any text, and of a count, in Rowtide's own tables.
   virtual std::string name_type() const { return "TEXT"; }
   virtual std::string text_type() const { return "TEXT"; }
+  virtual std::string count_type() const { return "BIGINT"; }
+
+  // What stands for empty text in Rowtide's own tables, where the database would make it NULL.
+  virtual std::string empty_text() const { return {}; }
 
   // What follows a column's name in CREATE TABLE, before any NOT NULL.
   virtual std::string column_type(const Column& column) const { return column.type.native; }

@@ -119,7 +119,7 @@ std::string from_item(const Dialect& dialect, const Table& table) {
   if (table.query.empty()) {
     return dialect.table_name(table.name);
   }
-  return enclose(table.query) + " AS " + dialect.quote(table.name.table);
+  return enclose(table.query) + dialect.alias(dialect.quote(table.name.table));
 }
 
 std::string scan_select(const Dialect& dialect, const Scan& scan, const std::string& list,

@@ -12,31 +12,37 @@ namespace {
 
 constexpr std::size_t kTokenDigits = 16;
 
+std::string literal(const Dialect& dialect, const std::string& text) {
+  return dialect.text_literal(text.empty() ? dialect.empty_text() : text);
+}
+
+std::string text_of(const Dialect& dialect, const std::optional<std::string>& stored) {
+  return stored == dialect.empty_text() ? "" : stored.value_or("");
+}
+
 std::string entry_condition(const Dialect& dialect, const std::string& pipeline,
                             const std::string& section, const std::string& name) {
-  return fmt::format("pipeline = {} AND section = {} AND name = {}", dialect.text_literal(pipeline),
-                     dialect.text_literal(section), dialect.text_literal(name));
+  return fmt::format("pipeline = {} AND section = {} AND name = {}", literal(dialect, pipeline),
+                     literal(dialect, section), literal(dialect, name));
 }
 
 // Stores a record. One that is there gets the new value if `replace`, and else its own again.
 std::string upsert_entry(const Dialect& dialect, const std::string& table,
                          const std::string& pipeline, const StateRecord& record, bool replace) {
   const std::string columns = "(pipeline, section, name, value)";
-  const std::string values =
-      fmt::format("VALUES ({}, {}, {}, {})", dialect.text_literal(pipeline),
-                  dialect.text_literal(record.section), dialect.text_literal(record.name),
-                  dialect.text_literal(record.value.value_or("")));
+  const Strings values{literal(dialect, pipeline), literal(dialect, record.section),
+                       literal(dialect, record.name), literal(dialect, record.value.value_or(""))};
   if (dialect.has_upsert()) {
     return fmt::format(
-        "INSERT INTO {} AS t {} {} ON CONFLICT (pipeline, section, name) DO UPDATE SET value = {}",
-        table, columns, values, replace ? "excluded.value" : "t.value");
+        "INSERT INTO {} AS t {} VALUES ({}) ON CONFLICT (pipeline, section, name) "
+        "DO UPDATE SET value = {}",
+        table, columns, join(values, ", "), replace ? "excluded.value" : "t.value");
   }
   return dialect.merge(
       {.table = table,
-       .source = fmt::format("(SELECT * FROM ({}) AS v {})", values, columns),
-       .on = fmt::format("t.pipeline = {} AND t.section = {} AND t.name = {}",
-                         dialect.text_literal(pipeline), dialect.text_literal(record.section),
-                         dialect.text_literal(record.name)),
+       .source = dialect.one_row({"pipeline", "section", "name", "value"}, values),
+       .on = fmt::format("t.pipeline = {} AND t.section = {} AND t.name = {}", values[0], values[1],
+                         values[2]),
        .action = replace ? "UPDATE SET value = s.value" : "UPDATE SET value = t.value",
        .insert = "INSERT " + columns + " VALUES (s.pipeline, s.section, s.name, s.value)"});
 }
@@ -47,7 +53,7 @@ std::string instant_literal(const Dialect& dialect, std::int64_t micros) {
   }
   std::string text;
   append_moment(text, moment_of_micros(Kind::TimestampTz, micros), 6);
-  return dialect.text_literal(text);
+  return literal(dialect, text);
 }
 
 std::int64_t instant_of(const std::optional<std::string>& text) {
@@ -100,10 +106,11 @@ void State::create(Connection& connection) const {
   connection.send(dialect.create_table(
       runs_table(dialect),
       fmt::format("pipeline {0} NOT NULL, id {0} NOT NULL, command {1} NOT NULL, started_at {2}, "
-                  "finished_at {2}, status {1} NOT NULL, rows_read BIGINT NOT NULL, "
-                  "rows_written BIGINT NOT NULL, rows_deleted BIGINT NOT NULL, "
-                  "rows_rejected BIGINT NOT NULL, error {1}, PRIMARY KEY (pipeline, id)",
-                  dialect.name_type(), dialect.text_type(), dialect.instant_type())));
+                  "finished_at {2}, status {1} NOT NULL, rows_read {3} NOT NULL, "
+                  "rows_written {3} NOT NULL, rows_deleted {3} NOT NULL, "
+                  "rows_rejected {3} NOT NULL, error {1}, PRIMARY KEY (pipeline, id)",
+                  dialect.name_type(), dialect.text_type(), dialect.instant_type(),
+                  dialect.count_type())));
   send_commit_and_wait(connection);
 }
 
@@ -139,10 +146,11 @@ void State::send_fence(Connection& connection, const Epoch& held) const {
     throw_fenced(held.pipeline);
   }
   const Dialect& dialect = connection.dialect();
-  connection.fence(fmt::format("SELECT 1 FROM {}{} WHERE {} AND value = {}{}", state_table(dialect),
-                               dialect.share_lock_hint(),
+  // An epoch holds no wildcard, and not every database's type for long text has =.
+  connection.fence(fmt::format("SELECT 1 FROM {}{} WHERE {} AND value LIKE {}{}",
+                               state_table(dialect), dialect.share_lock_hint(),
                                entry_condition(dialect, held.pipeline, kEpochSection, ""),
-                               dialect.text_literal(held.value), dialect.share_lock()));
+                               literal(dialect, held.value), dialect.share_lock()));
 }
 
 void State::send_records(Connection& connection, const std::string& pipeline,
@@ -170,11 +178,12 @@ std::vector<StoredRecord> State::read(Connection& connection, const std::string&
                                       const std::string& section) const {
   const Dialect& dialect = connection.dialect();
   std::vector<StoredRecord> records;
-  for (TextRow& row : connection.query(fmt::format(
+  for (const TextRow& row : connection.query(fmt::format(
            "SELECT pipeline, name, value FROM {} WHERE section = {}{} ORDER BY pipeline, name",
-           state_table(dialect), dialect.text_literal(section),
-           pipeline.empty() ? "" : " AND pipeline = " + dialect.text_literal(pipeline)))) {
-    records.push_back({row[0].value_or(""), row[1].value_or(""), std::move(row[2]).value_or("")});
+           state_table(dialect), literal(dialect, section),
+           pipeline.empty() ? "" : " AND pipeline = " + literal(dialect, pipeline)))) {
+    records.push_back(
+        {text_of(dialect, row[0]), text_of(dialect, row[1]), text_of(dialect, row[2])});
   }
   return records;
 }
@@ -192,8 +201,8 @@ void State::erase(Connection& connection) {
   connection.send(dialect.begin());
   send_fence(connection, held);
   for (const std::string& table : {state_table(dialect), runs_table(dialect)}) {
-    connection.send(fmt::format("DELETE FROM {} WHERE pipeline = {}", table,
-                                dialect.text_literal(held.pipeline)));
+    connection.send(
+        fmt::format("DELETE FROM {} WHERE pipeline = {}", table, literal(dialect, held.pipeline)));
   }
   send_commit_and_wait(connection);
   forget_epoch();
@@ -203,8 +212,8 @@ void State::store_run(Connection& connection, const std::string& pipeline, const
                       int keep, const std::string& setting) const {
   const Dialect& dialect = connection.dialect();
   const std::string table = runs_table(dialect);
-  const std::string owner = dialect.text_literal(pipeline);
-  const std::string id = dialect.text_literal(run.id);
+  const std::string owner = literal(dialect, pipeline);
+  const std::string id = literal(dialect, run.id);
   const std::string newest = dialect.first_rows(
       fmt::format("SELECT id FROM {} WHERE pipeline = {} ORDER BY id DESC", table, owner), keep);
 
@@ -217,10 +226,10 @@ void State::store_run(Connection& connection, const std::string& pipeline, const
       "INSERT INTO {} (pipeline, id, command, started_at, finished_at, status, rows_read, "
       "rows_written, rows_deleted, rows_rejected, error) "
       "VALUES ({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {})",
-      table, owner, id, dialect.text_literal(run.command),
-      instant_literal(dialect, run.started_micros), instant_literal(dialect, run.finished_micros),
-      dialect.text_literal(run.status), run.read, run.written, run.deleted, run.rejected,
-      run.error.empty() ? "NULL" : dialect.text_literal(run.error)));
+      table, owner, id, literal(dialect, run.command), instant_literal(dialect, run.started_micros),
+      instant_literal(dialect, run.finished_micros), literal(dialect, run.status), run.read,
+      run.written, run.deleted, run.rejected,
+      run.error.empty() ? "NULL" : literal(dialect, run.error)));
   connection.send(
       fmt::format("DELETE FROM {} WHERE pipeline = {} AND id NOT IN ({})", table, owner, newest));
   send_commit_and_wait(connection);
@@ -233,7 +242,7 @@ std::vector<RunRecord> State::read_runs(Connection& connection, const std::strin
       "SELECT id, command, {}, {}, status, rows_read, rows_written, rows_deleted, rows_rejected, "
       "error FROM {} WHERE pipeline = {} ORDER BY id DESC",
       dialect.instant_text("started_at"), dialect.instant_text("finished_at"), runs_table(dialect),
-      dialect.text_literal(pipeline));
+      literal(dialect, pipeline));
   std::vector<RunRecord> runs;
   for (const TextRow& row : connection.query(dialect.first_rows(select, limit))) {
     runs.push_back({row[0].value_or(""), row[1].value_or(""), instant_of(row[2]),

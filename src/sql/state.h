@@ -29,6 +29,9 @@ class State {
   // has held the pipeline before and another has raised its epoch since.
   void raise_epoch(Connection& connection, const std::string& pipeline);
 
+  // As it is stored in kEpochSection; empty unless this object has raised it.
+  std::string raised_epoch() const { return epoch().value; }
+
   // Target::release(): lets a later raise_epoch() start afresh.
   void forget_epoch();
 

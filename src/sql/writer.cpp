@@ -199,7 +199,7 @@ void Writer::choose_route(Run& run) {
     return;
   }
   run.route = Run::Route::Staged;
-  connection_.send(dialect.create_stage(stage_columns(run.table)));
+  connection_.open_stage(stage_columns(run.table));
   connection_.begin_load(dialect.stage(), stage_columns(run.table));
   if (!held_.empty()) {
     connection_.load(held_);
@@ -242,7 +242,7 @@ void Writer::end_run() {
   } else if (run.route == Run::Route::Staged) {
     connection_.end_load();
     apply_stage(run);
-    connection_.send("DROP TABLE " + connection_.dialect().stage());
+    connection_.close_stage();
   }
 }
 

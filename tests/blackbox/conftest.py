@@ -17,6 +17,8 @@ from support.sqlite import SqliteDatabase
 from support.sqlserver import SqlServerDatabase
 from testbed import cli
 
+pytest_plugins = ["support.oracle"]
+
 SQL_ENGINES = ["postgres", "sqlite"]
 ENGINES = [*SQL_ENGINES, "mongodb"]
 SERVER_DATABASES = {

@@ -140,6 +140,9 @@ std::unique_ptr<Endpoint> make_endpoint(const std::string& name) {
   if (name == "sqlite") {
     return std::make_unique<Sqlite>();
   }
+  if (name == "oracle") {
+    return make_oracle();
+  }
   const char* server = std::getenv(("ROWTIDE_TEST_" + upper(name)).c_str());
   if (server == nullptr && name == "sqlserver") {
     server = std::getenv("ROWTIDE_TEST_SQLSERVER_STANDIN");
@@ -168,7 +171,7 @@ auto* const kEndpoints = static_cast<Endpoints*>(testing::AddGlobalTestEnvironme
 }  // namespace
 
 std::vector<std::string> sql_endpoints() {
-  return {"sqlite", "postgres", "postgres_newest", "sqlserver"};
+  return {"sqlite", "postgres", "postgres_newest", "oracle", "sqlserver"};
 }
 
 std::vector<std::string> all_endpoints() {

@@ -13,6 +13,8 @@ struct Quirks {
   bool snapshots = true;  // A reader does not see what is committed after its first call.
   bool digests = false;   // Reader::digest() answers.
   std::string id_below_three = "id < 3 -- a comment";  // As a user's filter.
+  bool quotes_in_names = true;                         // A name may hold a double quote.
+  bool swaps_unique_values = true;                     // Two rows can trade them in one merge.
 };
 
 // A scratch database that lasts as long as this object.
@@ -23,6 +25,9 @@ class Endpoint {
   virtual std::string url() const = 0;
   virtual Quirks quirks() const = 0;
 
+  // A test's SQL as this system must be given it.
+  virtual std::string spell(const std::string& sql) const { return sql; }
+
   // Runs statements with the system's own driver. Only for SQL systems.
   virtual void execute(const std::string& statements) = 0;
 };
@@ -30,6 +35,9 @@ class Endpoint {
 // Names of endpoints. Servers are those of ROWTIDE_TEST_*, as `tools/servers` sets them.
 std::vector<std::string> all_endpoints();
 std::vector<std::string> sql_endpoints();
+
+// Null if neither a server nor its stand-in is set.
+std::unique_ptr<Endpoint> make_oracle();
 
 // Made on first use and shared by all tests; null if its server is not set.
 Endpoint* endpoint_named(const std::string& name);

@@ -198,7 +198,7 @@ TEST_P(Connector, DigestsDifferInTheBucketOfAChangedRow) {
 TEST_P(SqlConnector, AQueryStandsInForATable) {
   make_simple({"1|a", "2|b", "3|c"});
   const std::string query = "SELECT id, upper(v) AS big FROM " + name_ + " WHERE id > 1;\n";
-  const Table table = source_->describe({{{"", "label"}, query}}).at(0).value();
+  const Table table = source_->describe({{{"", "label"}, endpoint_->spell(query)}}).at(0).value();
 
   EXPECT_EQ(
       read(*source_->open_reader(), {.table = &table, .where = endpoint_->quirks().id_below_three}),

@@ -107,8 +107,9 @@ TEST_P(SqlConnector, ANamedTypeIsATypeAndNothingElse) {
 }
 
 TEST_P(Connector, NamesStayText) {
-  name_ += " \"a\" `b` 'c';--";
-  const std::string odd = "select \"x\" `y` ?1 %s";
+  const std::string quoted = endpoint_->quirks().quotes_in_names ? "\"a\"" : "";
+  name_ += " " + quoted + " `b` 'c';--";
+  const std::string odd = "select " + quoted + " `y` ?1 %s";
   const Table table = make({column("t", Kind::Int), column(odd, Kind::Text)}, {"t"}, {"1|a"});
 
   EXPECT_EQ(apply(table, Op::Merge, numbered(1, 200, "b")).written, 200);

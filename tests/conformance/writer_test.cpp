@@ -1,6 +1,8 @@
 // The promises of core/writer.h. Sizes of 2 and 300 rows reach the paths for few and for many.
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "tests/conformance/fixture.h"
 
 namespace rowtide::conformance {
@@ -166,7 +168,28 @@ TEST_P(SqlConnector, NothingShowsBeforeCommitOrStaysWithoutIt) {
   EXPECT_EQ(read(writer_->reader(), {.table = &table}), Lines{"1|a"});
 }
 
+TEST_P(SqlConnector, ADefinitionNeverCommitsTheRowsBeforeIt) {
+  if (GetParam() == "sqlserver" && std::getenv("ROWTIDE_TEST_SQLSERVER") == nullptr) {
+    GTEST_SKIP() << "this stand-in commits at each definition";
+  }
+  const Table table = make_simple({});
+  Table other = table;
+  other.name.table += "_other";
+
+  writer_->write(table, Op::Insert, batch_of(table.columns, {"1|a"}));
+  writer_->create(other, false);
+  const auto failure =
+      failure_of([&] { writer_->add_column(table, {"w", table.columns[1].type}); });
+  writer_.reset();
+
+  EXPECT_EQ(failure.value_or(ErrorKind::Transient), ErrorKind::Transient);
+  EXPECT_EQ(committed(table), Lines{});
+}
+
 TEST_P(SqlConnector, RowsSwapAUniqueValueAndKeepExtraColumns) {
+  if (!endpoint_->quirks().swaps_unique_values) {
+    GTEST_SKIP() << "this stand-in checks a unique index after each row";
+  }
   const Table table = make({column("id", Kind::Int), kIndexable}, {"id"}, {"1|a", "2|b"});
   endpoint_->execute(fmt::format(
       "CREATE UNIQUE INDEX {0}_v ON {0} (v); ALTER TABLE {0} ADD note VARCHAR(9)", name_));

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from testbed.h2 import H2, SqlServerStandIn
+from testbed.h2 import H2, OracleStandIn, SqlServerStandIn
 from testbed.mongodb import MongoDB
 from testbed.postgres import Postgres
 from testbed.programs import TestbedError
@@ -26,6 +26,7 @@ KINDS: dict[str, Callable[..., Server]] = {
     "mongodb-standalone": partial(MongoDB, standalone=True),
     "h2-oracle": partial(H2, mode="Oracle"),
     "h2-mssql": partial(H2, mode="MSSQLServer"),
+    "oracle-standin": OracleStandIn,
     "sqlserver-standin": SqlServerStandIn,
 }
 

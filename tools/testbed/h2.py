@@ -61,6 +61,21 @@ class H2(Server):
             return probe.connect_ex((HOST, self.port)) == 0
 
 
+class OracleStandIn(H2):
+    """H2 with Oracle's dictionary and errors. The URL names psqlodbc, and has options for it."""
+
+    def __init__(self, folder: Path, *, fast: bool = False, tls: bool = False) -> None:
+        super().__init__(folder, mode="oracle", fast=fast, tls=tls)
+
+    @property
+    def url(self) -> str:
+        return (
+            f"oracle://system:{PASSWORD}@{HOST}:{self.port}/standin?driver=PostgreSQL%20Unicode"
+            f"&Server={HOST}&Port={self.port}&Database=oracle&UseServerSidePrepare=0"
+            "&Protocol=7.4-0&SSLmode=disable&BoolsAsChar=0&LFConversion=0"
+        )
+
+
 class SqlServerStandIn(H2):
     """H2 behind SQL Server's own protocol, for FreeTDS. Without `tls` it cannot encrypt."""
 

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <map>
-#include <set>
 
 #include "connectors/sqlserver/catalog.h"
 #include "connectors/sqlserver/dialect.h"
@@ -13,28 +11,11 @@
 #include "connectors/sqlserver/types.h"
 #include "core/text.h"
 #include "odbc/reader.h"
+#include "odbc/unicode.h"
 #include "sql/writer.h"
 
 namespace rowtide::sqlserver {
 namespace {
-
-using Characters = std::set<std::string, std::less<>>;
-
-// Those of a column's characters beyond ASCII that are not yet `known`.
-Characters new_characters(const Batch& rows, std::size_t column, const Characters& known) {
-  Characters found;
-  for (std::size_t row = 0; row < rows.rows(); ++row) {
-    const Cell& cell = rows.row(row)[column];
-    const std::string_view text = cell.is_null() ? "" : cell.bytes();
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      const int size = std::countl_one(static_cast<unsigned char>(text[at]));
-      if (size > 1 && !known.contains(text.substr(at, size))) {
-        found.emplace(text.substr(at, size));
-      }
-    }
-  }
-  return found;
-}
 
 // A base of its own, so that the session is made before sql::Writer and outlives it.
 struct OwnedSession {
@@ -126,8 +107,8 @@ class SqlServerWriter final : private OwnedSession, public sql::Writer {
   void check_code_page(const Column& column, std::size_t index, const Batch& rows) {
     const std::string collation(collation_of(column.type).empty() ? "DATABASE_DEFAULT"
                                                                   : collation_of(column.type));
-    Characters& known = storable_[collation];
-    const Characters found = new_characters(rows, index, known);
+    odbc::Characters& known = storable_[collation];
+    const odbc::Characters found = odbc::new_characters(rows, index, known);
     const std::string text = join({found.begin(), found.end()}, "");
     if (!text.empty() && session.direct().value(fmt::format(
                              "SELECT CAST(CAST({} COLLATE {} AS varchar(max)) AS nvarchar(max))",
@@ -142,7 +123,7 @@ class SqlServerWriter final : private OwnedSession, public sql::Writer {
   odbc::Reader reader_;
   TableName written_;
   std::string identity_table_;
-  std::map<std::string, Characters> storable_;  // By collation.
+  std::map<std::string, odbc::Characters> storable_;  // By collation.
 };
 
 }  // namespace

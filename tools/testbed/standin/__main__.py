@@ -1,4 +1,4 @@
-"""python -m testbed.standin FRONT FOLDER PORT, where FRONT is tds or one of H2's modes."""
+"""python -m testbed.standin FRONT FOLDER PORT, where FRONT is tds, oracle or one of H2's modes."""
 
 import os
 import signal
@@ -32,13 +32,17 @@ def main() -> None:
         signal.signal(number, end)
     try:
         front: Callable[[socket.socket], None]
+        engine.wait()
         if kind == "tds":
-            from testbed.standin.tds import Front  # Only this one needs sqlglot.
+            from testbed.standin.tds import Front  # The relay needs no sqlglot.
 
             front = Front(engine, Path(folder)).serve
+        elif kind == "oracle":
+            from testbed.standin.oracle import Instance
+
+            front = Instance(engine).serve
         else:
             front = Relay(engine, kind).serve
-        engine.wait()
         with socket.create_server((HOST, int(port))) as listener:
             while True:
                 client, _ = listener.accept()

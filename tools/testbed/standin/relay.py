@@ -19,22 +19,30 @@ class Relay:
         self.engine, self.mode = engine, mode
 
     def serve(self, client: socket.socket) -> None:
-        while struct.unpack_from("!I", startup := _body(client))[0] != PROTOCOL:
-            client.sendall(b"N")  # To each offer of encryption.
-        words = startup[4:].decode().split("\0")
-        session = Session(self.engine.database(words[words.index("database") + 1], self.mode))
+        session = Session(self.engine.database(read_startup(client)["database"], self.mode))
         with closing(session.wire):
-            _send(client, session.wire.greeting)
+            send(client, session.wire.greeting)
             while receive(client, 1) == b"Q":
-                statement = _body(client)[:-1].decode()
-                for sent, known in REWRITES.items():
-                    statement = statement.replace(sent, known)
-                _send(client, session.exchange(statement))
+                statement = without_unknown(read_body(client)[:-1].decode())
+                send(client, session.exchange(statement))
 
 
-def _body(client: socket.socket) -> bytes:
+def read_startup(client: socket.socket) -> dict[str, str]:
+    while struct.unpack_from("!I", startup := read_body(client))[0] != PROTOCOL:
+        client.sendall(b"N")  # To each offer of encryption.
+    words = startup[4:].decode().split("\0")
+    return dict(zip(words[::2], words[1::2], strict=False))
+
+
+def without_unknown(statement: str) -> str:
+    for sent, known in REWRITES.items():
+        statement = statement.replace(sent, known)
+    return statement
+
+
+def read_body(client: socket.socket) -> bytes:
     return receive(client, int.from_bytes(receive(client, 4), "big") - 4)
 
 
-def _send(client: socket.socket, messages: list[Message]) -> None:
+def send(client: socket.socket, messages: list[Message]) -> None:
     client.sendall(b"".join(frame(*message) for message in messages))

@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include <mutex>
+#include <thread>
+
+#include "connectors/oracle/catalog.h"
+#include "connectors/oracle/grants.h"
+#include "connectors/oracle/oracle.h"
+#include "connectors/oracle/presence.h"
+#include "connectors/oracle/session.h"
+#include "connectors/oracle/settings.h"
+#include "connectors/oracle/types.h"
+#include "connectors/oracle/writer.h"
+#include "core/text.h"
+
+namespace rowtide::oracle {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 128;
+constexpr std::size_t kTablesPerSelect = 200;
+constexpr std::chrono::milliseconds kLookInterval{100};
+
+ExistingTable as_existing(Relation relation) {
+  ExistingTable existing{.table = std::move(relation.table),
+                         .parents = std::move(relation.parents)};
+  existing.table.key.clear();
+  for (Column& column : existing.table.columns) {
+    column.type = as_stored(column.type);
+  }
+  for (const sql::TableFacts::Index& index : relation.facts.indexes) {
+    if (index.unique && !index.columns.empty()) {
+      existing.unique_keys.push_back(index.columns);
+    }
+  }
+  return existing;
+}
+
+void find_rows(odbc::Connection& connection, std::vector<std::optional<ExistingTable>>& tables) {
+  for (std::size_t next = 0; next < tables.size();) {
+    sql::Strings tests;
+    for (; next < tables.size() && tests.size() < kTablesPerSelect; ++next) {
+      if (const std::optional<ExistingTable>& table = tables[next]) {
+        tests.push_back(fmt::format("SELECT '{}' FROM dual WHERE EXISTS (SELECT 1 FROM {})", next,
+                                    dialect().table_name(table->table.name)));
+      }
+    }
+    if (tests.empty()) {
+      return;
+    }
+    for (const sql::TextRow& row : connection.query(join(tests, " UNION ALL "))) {
+      if (std::optional<ExistingTable>& table = tables.at(std::stoul(row[0].value_or("")))) {
+        table->has_rows = true;
+      }
+    }
+  }
+}
+
+class OracleTarget : public Target {
+ public:
+  explicit OracleTarget(const Url& url)
+      : pool_([settings = settings_for(url)] {
+          return std::make_unique<odbc::Connection>(settings);
+        }),
+        presence_(pool_) {}
+
+  TargetInfo info() override {
+    return {.engine = "oracle",
+            .identity = database().identity,
+            .default_schema = database().default_schema,
+            .max_name_bytes = kMaxNameBytes};
+  }
+
+  std::vector<Problem> check(const std::vector<const Table*>& tables) override {
+    std::vector<Problem> problems = check_writable(*pool_.lease(), tables);
+    if (!presence_.is_possible()) {
+      problems.push_back({"",
+                          "this user may not take locks, so a second run of the pipeline ends the "
+                          "first where it would have waited",
+                          grant(*pool_.lease(), "EXECUTE ON SYS.DBMS_LOCK"), false});
+    }
+    return problems;
+  }
+
+  Type column_type(const Column& source, bool same_engine, bool in_key) override {
+    return target_type(source.type, same_engine, in_key);
+  }
+
+  Type named_type(const std::string& spelling) override {
+    const std::optional<Type> type = parse_type(spelling);
+    if (!type || type->native.starts_with("LONG")) {
+      throw Error(ErrorKind::Configuration,
+                  fmt::format("{} is no type that Rowtide can write to Oracle", spelling),
+                  "Give a type such as VARCHAR2(100 CHAR), NUMBER(12,2), TIMESTAMP(3) or CLOB.");
+    }
+    return as_stored(*type);
+  }
+
+  std::vector<std::optional<ExistingTable>> inspect(const std::vector<TableName>& names) override {
+    const odbc::Lease connection = pool_.lease();
+    std::vector<std::optional<ExistingTable>> tables;
+    for (std::optional<Relation>& relation : read_relations(*connection, names)) {
+      tables.push_back(relation ? std::optional(as_existing(std::move(*relation))) : std::nullopt);
+    }
+    find_rows(*connection, tables);
+    return tables;
+  }
+
+  void acquire(const std::string& pipeline, std::chrono::milliseconds patience,
+               bool take_over) override {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    while (!take_over && state_.raised_epoch().empty() && is_held(pipeline)) {
+      if (std::chrono::steady_clock::now() >= deadline) {
+        throw Error(ErrorKind::Fenced, fmt::format("another run holds the pipeline {}", pipeline),
+                    "Wait for it to finish, or end it with --take-over.");
+      }
+      std::this_thread::sleep_for(kLookInterval);
+    }
+    state_.raise_epoch(*with_state(), pipeline);
+    presence_.show(state_.raised_epoch());
+  }
+
+  void release() override {
+    state_.forget_epoch();
+    presence_.withdraw();
+  }
+
+  bool is_held(const std::string& pipeline) override {
+    const std::vector<StoredRecord> epoch = read_state(pipeline, sql::kEpochSection);
+    return !epoch.empty() && epoch[0].value != state_.raised_epoch() &&
+           presence_.is_shown(epoch[0].value);
+  }
+
+  std::unique_ptr<Writer> open_writer() override {
+    return oracle::open_writer(pool_, state_, database().is_unicode);
+  }
+
+  std::vector<StoredRecord> read_state(const std::string& pipeline,
+                                       const std::string& section) override {
+    Session session(pool_);
+    return has_state(session) ? state_.read(session, pipeline, section)
+                              : std::vector<StoredRecord>{};
+  }
+
+  void store_state(const std::string& pipeline, const std::vector<StateRecord>& records) override {
+    state_.store(*with_state(), pipeline, records);
+  }
+
+  void store_run(const std::string& pipeline, const RunRecord& run, int keep) override {
+    state_.store_run(*with_state(), pipeline, run, keep);
+  }
+
+  std::vector<RunRecord> read_runs(const std::string& pipeline, int limit) override {
+    Session session(pool_);
+    return has_state(session) ? state_.read_runs(session, pipeline, limit)
+                              : std::vector<RunRecord>{};
+  }
+
+  void erase_state() override { state_.erase(*with_state()); }
+
+ private:
+  Database database() {
+    const std::lock_guard guard(mutex_);
+    if (!database_) {
+      database_ = identify(*pool_.lease());
+    }
+    return *database_;
+  }
+
+  static bool has_state(Session& session) {
+    return session
+               .query(fmt::format("SELECT 1 FROM user_tables WHERE table_name IN ({}, {})",
+                                  literal(sql::kStateTable), literal(sql::kRunsTable)))
+               .size() == 2;
+  }
+
+  std::unique_ptr<Session> with_state() {
+    auto session = std::make_unique<Session>(pool_);
+    if (!has_state(*session)) {
+      state_.create(*session);
+    }
+    return session;
+  }
+
+  odbc::ConnectionPool pool_;
+  Presence presence_;
+  sql::State state_;
+  std::mutex mutex_;
+  std::optional<Database> database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(const Url& url) {
+  return std::make_unique<OracleTarget>(url);
+}
+
+}  // namespace rowtide::oracle

@@ -1,0 +1,47 @@
+// What Oracle's driver is told, which no stand-in reads.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "connectors/oracle/settings.h"
+#include "core/text.h"
+
+namespace rowtide::oracle {
+namespace {
+
+std::string told(const std::string& url, const char* name) {
+  return find_attribute(parse_attributes(settings_for(Url(url)).connection_string), name)
+      .value_or("");
+}
+
+TEST(OracleSettings, AUrlNamesAServiceAnInstanceOrAnAlias) {
+  EXPECT_TRUE(
+      told("oracle://u@db/PROD", "DBQ")
+          .ends_with("(PROTOCOL=tcp)(HOST=db)(PORT=1521))(CONNECT_DATA=(SERVICE_NAME=PROD)))"));
+  EXPECT_TRUE(told("oracle://u@db:99?sid=X", "DBQ").ends_with("(PORT=99))(CONNECT_DATA=(SID=X)))"));
+  EXPECT_EQ(told("oracle://u@sales_low", "DBQ"), "sales_low");
+}
+
+TEST(OracleSettings, AWalletEncryptsAndChecksTheServer) {
+  const std::string folder = testing::TempDir() + "wallet" + random_hex(8);
+  std::filesystem::create_directory(folder);
+  std::ofstream(folder + "/cwallet.sso").put('x');
+
+  const std::string descriptor = told("oracle://u@db/low?wallet=" + folder, "DBQ");
+
+  std::filesystem::remove_all(folder);
+  EXPECT_NE(descriptor.find("(PROTOCOL=tcps)"), std::string::npos);
+  EXPECT_TRUE(
+      descriptor.ends_with("(SSL_SERVER_DN_MATCH=yes)(MY_WALLET_DIRECTORY=\"" + folder + "\")))"));
+}
+
+TEST(OracleSettings, NoPasswordOrOptionTurnsOnHiddenFailover) {
+  const std::string url = "oracle://u:pass%3BFEN=T@db/PROD?FEN=T";
+
+  EXPECT_EQ(told(url, "PWD"), "pass;FEN=T");
+  EXPECT_EQ(told(url, "FEN"), "F");
+}
+
+}  // namespace
+}  // namespace rowtide::oracle
