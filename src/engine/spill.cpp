@@ -1,15 +1,7 @@
 #include "engine/spill.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <cstring>
-#include <system_error>
-
-#include "core/error.h"
 
 namespace rowtide {
 namespace {
@@ -19,42 +11,6 @@ constexpr std::size_t kSmallestTail = 4096;
 constexpr std::size_t kLargestTail = std::size_t{256} << 10;
 constexpr std::size_t kRowsPerLookup = 10'000;
 
-std::string temporary_folder() {
-  const char* folder = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): never set here
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
-[[noreturn]] void fail() {
-  const std::string cause = std::generic_category().message(errno);
-  throw Error(ErrorKind::Failed,
-              fmt::format("cannot use a temporary file in {}: {}", temporary_folder(), cause),
-              "Set TMPDIR to a folder with room for about 100 bytes a row.");
-}
-
-int open_unnamed_file() {
-  std::string path = temporary_folder() + "/rowtide-XXXXXX";
-  const int file = mkstemp(path.data());
-  if (file < 0 || unlink(path.c_str()) != 0) {
-    fail();
-  }
-  return file;
-}
-
-// Calls pread or pwrite until all is done.
-template <typename Call, typename Byte>
-void transfer(Call call, int file, Byte* data, std::size_t size, std::int64_t offset) {
-  while (size > 0) {
-    const ssize_t done = call(file, data, size, offset);
-    if (done <= 0 && errno != EINTR) {
-      fail();
-    }
-    const auto step = static_cast<std::size_t>(std::max<ssize_t>(done, 0));
-    data += step;
-    size -= step;
-    offset += static_cast<std::int64_t>(step);
-  }
-}
-
 // A cell is its kind, variant and size, then its bytes or its eight-byte number.
 constexpr std::size_t kHeadBytes = offsetof(Cell, integer);
 
@@ -63,12 +19,6 @@ constexpr std::size_t kHeadBytes = offsetof(Cell, integer);
 Spill::Spill(std::size_t partitions)
     : partitions_(partitions),
       tail_limit_(std::clamp(kMemoryBytes / partitions, kSmallestTail, kLargestTail)) {}
-
-Spill::~Spill() {
-  if (file_ >= 0) {
-    close(file_);
-  }
-}
 
 void Spill::add(std::size_t partition, std::string_view record) {
   Partition& part = partitions_[partition];
@@ -84,12 +34,7 @@ void Spill::add(std::size_t partition, std::string_view record) {
 }
 
 void Spill::write_out(Partition& partition) {
-  if (file_ < 0) {
-    file_ = open_unnamed_file();
-  }
-  transfer(pwrite, file_, partition.tail.data(), partition.tail.size(), file_size_);
-  partition.extents.push_back({file_size_, partition.tail.size()});
-  file_size_ += static_cast<std::int64_t>(partition.tail.size());
+  partition.extents.push_back({file_.append(partition.tail), partition.tail.size()});
   partition.tail.clear();
 }
 
@@ -97,7 +42,7 @@ void Spill::read(std::size_t partition, const std::function<void(std::string_vie
   std::string piece;
   for (const Extent& extent : partitions_[partition].extents) {
     piece.resize(extent.size);
-    transfer(pread, file_, piece.data(), piece.size(), extent.offset);
+    file_.read(extent.offset, piece.data(), piece.size());
     take(piece);
   }
   take(partitions_[partition].tail);

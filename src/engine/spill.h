@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/reader.h"
+#include "core/temporary_file.h"
 
 namespace rowtide {
 
@@ -17,7 +18,6 @@ class Spill {
   explicit Spill(std::size_t partitions);
   Spill(const Spill&) = delete;
   Spill& operator=(const Spill&) = delete;
-  ~Spill();
 
   void add(std::size_t partition, std::string_view record);
   std::size_t bytes(std::size_t partition) const { return partitions_[partition].bytes; }
@@ -40,8 +40,7 @@ class Spill {
 
   std::vector<Partition> partitions_;
   std::size_t tail_limit_;
-  int file_ = -1;
-  std::int64_t file_size_ = 0;
+  TemporaryFile file_;
 };
 
 // A compact form of cells, for this process only.
