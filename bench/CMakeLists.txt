@@ -6,3 +6,6 @@ target_link_libraries(odbc_fetch PRIVATE PkgConfig::UNIXODBC)
 
 add_executable(odbc_read EXCLUDE_FROM_ALL odbc_read.cpp)
 target_link_libraries(odbc_read PRIVATE rowtide_any_odbc)
+
+add_executable(redo_parse EXCLUDE_FROM_ALL redo_parse.cpp)
+target_link_libraries(redo_parse PRIVATE rowtide_oracle)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.cases import copies, cursor, latency, logs, odbc, verification
+from bench.cases import copies, cursor, latency, logs, odbc, redo, verification
 from bench.lab import Lab
 from bench.results import Result
 
@@ -22,6 +22,7 @@ CASES: dict[str, Case] = {
     "log-postgres": logs.postgres_backlog,
     "log-follow": latency.of_log,
     "log-mongodb": logs.mongodb_backlog,
+    "log-oracle-parse": redo.parse,
 }
 
 # These take minutes each.
