@@ -5,6 +5,7 @@
 #include "connectors/oracle/catalog.h"
 #include "connectors/oracle/dialect.h"
 #include "connectors/oracle/grants.h"
+#include "connectors/oracle/log_odbc.h"
 #include "connectors/oracle/oracle.h"
 #include "connectors/oracle/reader.h"
 #include "connectors/oracle/server_error.h"
@@ -95,6 +96,8 @@ class OracleSource : public Source {
     return found;
   }
 
+  LogSource* log() override { return log_.get(); }
+
  private:
   // Whatever commits after a snapshot gets a higher SCN than any row in it.
   static Table with_row_scn(Table table) {
@@ -105,6 +108,10 @@ class OracleSource : public Source {
   }
 
   odbc::ConnectionPool pool_;
+  const std::unique_ptr<LogSource> log_ =
+      open_log_source(*this, pool_, dialect(), [this](std::int64_t scn) {
+        return open_snapshot_at(pool_.lease(), static_cast<std::uint64_t>(scn));
+      });
 };
 
 }  // namespace
