@@ -111,3 +111,14 @@ def test_resync_in_log_mode_meets_a_rejected_row_again(rowtide, postgres, copy, 
     rowtide.resync(postgres, copy, table="t", **options)
     assert (copy.rows("t"), copy.count("_rowtide_rejects")) == before
     assert before[1] > 0
+
+
+def test_row_is_not_marked_deleted_for_a_key_that_the_target_takes_as_equal(
+    rowtide, postgres, copy
+):
+    postgres.execute("CREATE TABLE t (id interval PRIMARY KEY); INSERT INTO t VALUES ('1 day')")
+    rowtide.sync(postgres, copy, mode="log", deletes="soft")
+    postgres.execute("UPDATE t SET id = '24 hours'")
+    stopped = rowtide.sync(postgres, copy, mode="log", deletes="soft", expect=FAILED)
+    assert "24:00:00" in stopped.text
+    assert copy.query("SELECT _deleted_at FROM t") == [(None,)]

@@ -19,7 +19,8 @@ ARRAY(SELECT ARRAY[indkey::text, indnkeyatts::text,
     (indisunique OR indisexclusion)::text, indisprimary::text,
     (NOT indimmediate OR indisexclusion)::text, indisreplident::text,
     (EXISTS (SELECT FROM pg_collation WHERE oid = ANY(indcollation) AND NOT collisdeterministic)
-      OR EXISTS (SELECT FROM pg_opclass WHERE oid = ANY(indclass) AND opcname = 'citext_ops'))::text
+      OR EXISTS (SELECT FROM pg_opclass WHERE oid = ANY(indclass) AND opcname IN
+        ('citext_ops', 'interval_ops', 'array_ops', 'record_ops', 'range_ops', 'multirange_ops')))::text
     ]::text
   FROM pg_index WHERE indrelid = c.oid AND indisvalid ORDER BY indexrelid))";
 constexpr int kFirstExtra = 6;
