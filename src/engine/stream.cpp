@@ -16,6 +16,7 @@ using What = LogEvent::What;
 // Two sets are alive at once, and the target's driver holds a part of one again.
 constexpr std::size_t kCommitBytes = std::size_t{14} << 20;
 constexpr std::size_t kFlushBytes = std::size_t{16} << 20;
+constexpr int kMostRecopyRounds = 3;
 constexpr milliseconds kTick{1000};
 constexpr milliseconds kForever{std::chrono::hours(24 * 365)};
 // In a backlog a short silence is the server decoding, and no reason for a small commit.
@@ -27,6 +28,10 @@ Tables in_one_order(const std::vector<Tables>& groups) {
     tables.insert(tables.end(), group.begin(), group.end());
   }
   return tables;
+}
+
+bool owes_recopy(const Tables& group) {
+  return std::ranges::any_of(group, [](auto* table) { return table->state.recopy.has_value(); });
 }
 
 bool owes_whole_recopy(const TableRun* table) {
@@ -54,39 +59,76 @@ Stream::Stream(const Pass& pass, const Tables& tables, const std::string& positi
 
 void Stream::run(const std::function<bool()>& tick) {
   begin();
-  Stopwatch since_tick;
-  for (bool going = true; going;) {
-    // A backlog is left in peace for longer, since every tick waits for the applier.
-    const milliseconds at_most = !tick ? kForever : behind_ ? 5 * kTick : kTick;
-    pump(goal_, false, at_most);
-    drain();
-    const bool caught_up = log_.reached(committed_, goal_);
-    behind_ = behind_ && !caught_up;
-    for (TableRun* table : tables_) {
-      std::int64_t& synced = table->progress.synced_micros;
-      synced = table->state.recopy ? synced
-                                   : std::max({synced, read_micros_, caught_up ? goal_micros_ : 0});
+  tick ? follow(tick) : catch_up();
+  end();
+}
+
+// Under steady writes a table can keep owing another comparison, but only for changes that came
+// after the run began.
+void Stream::catch_up() {
+  for (int round = 0; advance(kForever) && round < kMostRecopyRounds; ++round) {
+    if (std::ranges::none_of(groups_, owes_recopy)) {
+      return;
     }
-    const bool recopied = caught_up && pay_a_recopy(tick != nullptr);
-    if (caught_up && !recopied && tick) {
-      applier_.close_writer();
-      going = tick();
-      since_tick = {};
-      if (going) {
-        pump("", false, kTick);
-        drain();
+    for (const Tables& group : groups_) {
+      if (owes_recopy(group)) {
+        pay_recopy(group, false);
       }
-    } else if (tick && since_tick.elapsed() >= kTick) {
+    }
+    set_goal();
+  }
+}
+
+void Stream::follow(const std::function<bool()>& tick) {
+  for (Stopwatch since_tick;;) {
+    // A backlog is left in peace for longer, since every tick waits for the applier.
+    const bool caught_up = advance(behind_ ? 5 * kTick : kTick);
+    const bool at_rest = caught_up && !pay_recopies_for_a_while();
+    if (at_rest || since_tick.elapsed() >= kTick) {
       applier_.close_writer();
-      going = tick();
+      if (!tick()) {
+        return;
+      }
       since_tick = {};
     }
-    going = going && (tick || recopied || !caught_up);
-    if (going && caught_up) {
+    if (at_rest) {
+      pump("", false, kTick);
+      drain();
+    }
+    if (caught_up) {
       set_goal();
     }
   }
-  end();
+}
+
+// True if it reached the goal in that time.
+bool Stream::advance(milliseconds at_most) {
+  pump(goal_, false, at_most);
+  drain();
+  const bool caught_up = log_.reached(committed_, goal_);
+  behind_ = behind_ && !caught_up;
+  for (TableRun* table : tables_) {
+    std::int64_t& synced = table->progress.synced_micros;
+    if (!table->state.recopy) {
+      synced = std::max({synced, read_micros_, caught_up ? goal_micros_ : 0});
+    }
+  }
+  return caught_up;
+}
+
+// False if none is owed.
+bool Stream::pay_recopies_for_a_while() {
+  const Stopwatch stopwatch;
+  bool paid = false;
+  while (!paid || stopwatch.elapsed() < kTick / 4) {
+    const auto group = std::ranges::find_if(groups_, owes_recopy);
+    if (group == groups_.end()) {
+      break;
+    }
+    pay_recopy(*group, true);
+    paid = true;
+  }
+  return paid;
 }
 
 void Stream::set_goal() {
@@ -284,32 +326,25 @@ void Stream::recopy(const Tables& group, const std::function<void()>& work) {
   in_recopy_ = false;
 }
 
-// Does one step of one owed comparison. False if none is owed.
-bool Stream::pay_a_recopy(bool in_steps) {
-  const auto owes = [](const TableRun* table) { return table->state.recopy.has_value(); };
-  const auto group = std::ranges::find_if(
-      groups_, [&](const Tables& tables) { return std::ranges::any_of(tables, owes); });
-  if (group == groups_.end()) {
-    return false;
-  }
-  TableRun& first = *group->front();
-  if (std::ranges::any_of(*group, [](auto* table) { return needs_exact_copy(*table); })) {
+// With `in_steps`, a large table gets one range of it.
+void Stream::pay_recopy(const Tables& group, bool in_steps) {
+  TableRun& first = *group.front();
+  if (std::ranges::any_of(group, [](auto* table) { return needs_exact_copy(*table); })) {
     ExactSnapshot snapshot;
-    beside_reader([&] { snapshot = log_.exact_snapshot(capture_of(pass_.job, *group)); });
+    beside_reader([&] { snapshot = log_.exact_snapshot(capture_of(pass_.job, group)); });
     pump(snapshot.position, true, kForever);
     drain();
-    recopy(*group, [&] { sync_group_at(pass_, *group, std::move(snapshot), applier_.writer()); });
+    recopy(group, [&] { sync_group_at(pass_, group, std::move(snapshot), applier_.writer()); });
   } else {
-    recopy(*group, [&] {
+    recopy(group, [&] {
       first.guard([&] {
         if (!in_steps || !owes_whole_recopy(&first) || !merge_next_range(first)) {
-          sync_group(pass_, *group, applier_.writer());
+          sync_group(pass_, group, applier_.writer());
         }
       });
     });
   }
   refresh_lanes();
-  return true;
 }
 
 // False if the table is small enough to be done at once, or has no range left.

@@ -46,6 +46,9 @@ class Stream {
   };
 
   void begin();
+  void catch_up();
+  void follow(const std::function<bool()>& tick);
+  bool advance(std::chrono::milliseconds at_most);
   void end();
   void set_goal();
   void pump(const std::string& until, bool exactly, std::chrono::milliseconds at_most);
@@ -58,7 +61,8 @@ class Stream {
   void drain();
   void beside_reader(const std::function<void()>& work);
   void recopy(const Tables& group, const std::function<void()>& work);
-  bool pay_a_recopy(bool in_steps);
+  bool pay_recopies_for_a_while();
+  void pay_recopy(const Tables& group, bool in_steps);
   bool merge_next_range(TableRun& table);
   void refresh_lanes();
 
