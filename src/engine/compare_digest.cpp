@@ -7,7 +7,7 @@
 namespace rowtide {
 namespace {
 
-constexpr std::int64_t kRowsPerBucket = 256;
+constexpr std::int64_t kRowsPerBucket = 512;
 constexpr std::int64_t kFewestBuckets = 64;
 constexpr std::int64_t kMostBuckets = 65'536;
 constexpr std::int64_t kWorthAThread = 5'000;
