@@ -25,6 +25,10 @@ std::string expand(std::string_view pattern, const TableName& name) {
     if (schema || pattern.starts_with("{table}")) {
       text += schema ? name.schema : name.table;
       pattern.remove_prefix(pattern.find('}') + 1);
+    } else if (pattern.starts_with('{')) {
+      throw misconfigured(fmt::format("`into` has the unknown placeholder {}",
+                                      pattern.substr(0, pattern.find('}') + 1)),
+                          "It may use {schema} and {table}.");
     } else {
       text += pattern.front();
       pattern.remove_prefix(1);

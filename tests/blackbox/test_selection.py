@@ -241,3 +241,8 @@ def test_check_reports_rows_hidden_by_row_level_security(rowtide, postgres, sqli
     postgres.execute("CREATE POLICY few ON orders USING (id = 1)")
     result = rowtide("check", postgres.reader(), sqlite, expect=ANY)
     assert "row-level security" in result.text.lower()
+
+
+def test_misspelt_placeholder_is_refused(rowtide, sqlite, postgres):
+    fill(sqlite, 1)
+    assert "{tabel}" in rowtide.sync(sqlite, postgres, into="{tabel}_x", expect=REFUSED).text
