@@ -78,8 +78,8 @@ void start_afresh_if_emptied(TableRun& table) {
 // As it does after the `rewind` that a changed `since` asks for.
 bool stands_at_since(const TableRun& table) {
   const TablePlan& plan = table.plan;
-  return plan.polled && plan.polled->columns == plan.cursor.value().columns &&
-         !plan.floor.is_null() && order(plan.floor.cell(), table.state.cursor.position.cell()) == 0;
+  return plan.polls_own_cursor() && !plan.floor.is_null() &&
+         order(plan.floor.cell(), table.state.cursor.position.cell()) == 0;
 }
 
 void settle_bounds(TableRun& table) {
@@ -117,7 +117,7 @@ void rewind_cursor(TableRun& table, const std::string& to) {
   TableState& state = table.state;
   const Value value = table.plan.cursor->parse(to, "--to");
   state.cursor = {};
-  if (table.plan.polled->columns == table.plan.cursor->columns) {
+  if (table.plan.polls_own_cursor()) {
     state.cursor.position = value;
   }
   if (!state.floor.is_null() && order(value.cell(), state.floor.cell()) < 0) {

@@ -1,7 +1,6 @@
 #include "engine/compare.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/convert.h"
 #include "core/text.h"
@@ -111,11 +110,8 @@ class Comparer {
     if (source_ == nullptr) {
       return;
     }
-    std::vector<std::size_t> payload = plan_.key;
-    if (!plan_.keyed()) {
-      payload.resize(plan_.read.size());
-      std::iota(payload.begin(), payload.end(), 0);
-    }
+    const std::vector<std::size_t> payload =
+        plan_.keyed() ? plan_.key : first_positions(plan_.read.size());
     const auto cursor_at = plan_.cursor ? plan_.cursor->positions_in(plan_.read) : payload;
     RowMapper mapper(plan_);
     Batch mapped(plan_.target.columns.size());

@@ -1,7 +1,6 @@
 #include "engine/delivery.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/calendar.h"
 #include "core/convert.h"
@@ -15,12 +14,6 @@ constexpr const char* kValueRemedy = "If it is right, give the column another ty
 constexpr const char* kConstraintRemedy =
     "If it is right, drop that constraint in the target (it may be a former key), or make it "
     "deferrable.";
-
-std::vector<std::size_t> first_positions(std::size_t count) {
-  std::vector<std::size_t> positions(count);
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
 
 Batch columns_of(const Batch& rows, const std::vector<std::size_t>& positions) {
   Batch part(positions.size());

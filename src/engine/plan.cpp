@@ -245,13 +245,14 @@ TablePlan narrow(const TablePlan& plan, const std::vector<std::size_t>& copied) 
   return part;
 }
 
+std::vector<std::size_t> first_positions(std::size_t count) {
+  std::vector<std::size_t> positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
+}
+
 std::vector<std::size_t> identity_of(const TablePlan& plan) {
-  if (plan.keyed()) {
-    return plan.key;
-  }
-  std::vector<std::size_t> all(plan.copied());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return plan.keyed() ? plan.key : first_positions(plan.copied());
 }
 
 TablePlan identity_plan(const TablePlan& plan) {

@@ -57,6 +57,9 @@ struct TablePlan {
   bool rejects_bad_rows() const { return options.on_bad_row == OnBadRow::Reject; }
   bool key_is_transformed() const;
 
+  // Whether the position is a value of the user's cursor, and not of one polled in its place.
+  bool polls_own_cursor() const { return polled && cursor && polled->columns == cursor->columns; }
+
   // Whether a target row that the source lacks is to be removed or marked.
   bool minds_extra_rows() const { return deletes != Deletes::Keep && !shared; }
 
@@ -91,6 +94,9 @@ DescribeRequest describe_request(const Selection& selection, const Endpoints& en
 
 // The same plan for only these copied columns, in their order; the key's must be among them.
 TablePlan narrow(const TablePlan& plan, const std::vector<std::size_t>& copied);
+
+// 0, 1, ... up to `count` - 1.
+std::vector<std::size_t> first_positions(std::size_t count);
 
 // Narrowed to what identifies a row: the key, or without one every copied column.
 std::vector<std::size_t> identity_of(const TablePlan& plan);

@@ -49,15 +49,11 @@ ProbeRequest request_at(const TableRun& table, const Value& position, const Valu
           ceiling};
 }
 
-bool polls_own_cursor(const TablePlan& plan) {
-  return plan.polled.value().columns == plan.cursor.value().columns;
-}
-
 Value ceiling_of(const TablePlan& plan, const SourceClock& clock) {
   Value ceiling = plan.polled.value().ceiling(clock);
   const bool until_first =
       !plan.until.is_null() && (ceiling.is_null() || is_above(ceiling, plan.until));
-  return until_first && polls_own_cursor(plan) ? plan.until : ceiling;
+  return until_first && plan.polls_own_cursor() ? plan.until : ceiling;
 }
 
 void add_bound(CursorState& state, const Value& value, std::int64_t ready_micros) {
@@ -185,7 +181,7 @@ bool take_probe(TableRun& table, const Probe& probe) {
 
 void sample_cursors(const Job& job, const SourceClock& clock, const Tables& tables) {
   for (TableRun* table : tables) {
-    if (table->state.cursor.position.is_null() && polls_own_cursor(table->plan)) {
+    if (table->state.cursor.position.is_null() && table->plan.polls_own_cursor()) {
       table->state.cursor.position = table->plan.floor;
     }
   }

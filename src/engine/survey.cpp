@@ -141,8 +141,7 @@ void link_by_foreign_keys(const Tables& tables) {
 
 void assess_chosen(const Job& job, const Survey& survey, const Endpoints& endpoints,
                    const PipelineState& state, const std::vector<Request>& requests) {
-  Tables tables = survey.chosen();
-  std::erase_if(tables, [](const TableRun* table) { return !table->planned; });
+  const Tables tables = those(survey.chosen(), &TableRun::planned);
   std::vector<TableName> names;
   for (const TableRun* table : tables) {
     names.push_back(table->plan.target.name);

@@ -73,7 +73,7 @@ Turn::Turn(const Pass& pass, TableRun& table, Reader& source, Writer& writer)
       work_(work_for(table)),
       mends_behind_(work_ == Work::Mend && is_paced(table) && plan_.keyed() &&
                     (table.state.cursor.cut || table.state.cursor.ties.empty()) &&
-                    plan_.polled.value().columns == plan_.cursor.value().columns),
+                    plan_.polls_own_cursor()),
       delivery_(pass.job, table, plan_, writer) {
   if (table.state.recopy && !table.state.copying) {
     log::info("{}: comparing it again: {}", plan_.label, table.state.recopy->reason);

@@ -40,8 +40,7 @@ class Verifier {
     if (table.other_settings) {
       verdict.notes.emplace_back("these options are not those of the last sync");
     }
-    if (table.state.cursor.cut && plan_.polled && plan_.cursor &&
-        plan_.polled->columns == plan_.cursor->columns) {
+    if (table.state.cursor.cut && plan_.polls_own_cursor()) {
       comparison_.within =
           Window{plan_.cursor->columns, {}, table.state.cursor.position, false, false, false};
       verdict.notes.emplace_back("rows that `limit` has not reached yet are left out");
@@ -102,7 +101,7 @@ class Verifier {
     const Batch extra = first_rows(found->extra, identity.columns.size());
     for (std::size_t i = 0; i < extra.rows(); ++i) {
       verdict_.examples.push_back(
-          {"extra", row_json(identity, extra.row(i), identity_of(identity_plan(plan_)))});
+          {"extra", row_json(identity, extra.row(i), first_positions(extra.width()))});
     }
   }
 
@@ -110,7 +109,7 @@ class Verifier {
                            Reader* target) {
     Batch rows = first_rows(list, plan_.keyed() ? plan_.key.size() : plan_.read.size());
     if (plan_.keyed() && !rows.empty()) {
-      const Batch keys = distinct_keys(rows, identity_plan(plan_).key);
+      const Batch keys = distinct_keys(rows, first_positions(rows.width()));
       Batch whole(plan_.read.size());
       Scan lookup = plan_.source_scan();
       lookup.keys = &keys;
